@@ -1,0 +1,1 @@
+"""Circuits, written once in Cirq, and their lowering to Programs."""

@@ -1,0 +1,45 @@
+"""The `metavqc` command. Each module holds one group of commands and imports its work lazily."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from metavqc.errors import UserError
+
+COMMANDS = {
+    "rl": "rl",
+    "classify": "classify",
+    "hardware": "hardware",
+    "predict": "models",
+    "export": "models",
+    "tune": "tune",
+    "data": "data",
+    "submit": "hardware",
+    "collect": "hardware",
+    "prune": "study",
+    "init": "study",
+}
+
+
+def application(arguments: list[str]) -> typer.Typer:
+    """The command tree, cut down to the one command that `arguments` name, if they name one."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(help="Train variational quantum circuits without gradients.")(lambda: None)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(getattr(import_module(f"metavqc.cli.{COMMANDS[name]}"), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        application(arguments)(arguments, prog_name="metavqc")
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,57 @@
+"""Options and console output that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from metavqc.errors import UserError
+
+Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the run.")]
+Preset = Annotated[str, typer.Option(metavar="NAME", help="A preset, such as paper or tuned.")]
+SeedOption = Annotated[int, typer.Option("--seed", metavar="N", help="Seed of the run.")]
+BackendOption = Annotated[
+    str | None,
+    typer.Option("--backend", metavar="fast|qsim|cirq", help="What evaluates the circuits."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change one setting; may be repeated."),
+]
+Params = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Take the presets from this params.yaml, not the package's."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace a different run in the folder.")]
+
+
+def overrides(assignments: list[str] | None) -> dict[str, Any]:
+    """KEY=VALUE texts, with dotted keys and YAML values, as a nested mapping."""
+    from metavqc.schema import nest
+    from metavqc.study.params import parse_yaml
+
+    values = {}
+    for assignment in assignments or []:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise UserError(f"--set takes KEY=VALUE, not {assignment!r}")
+        values[key.strip()] = parse_yaml(text)
+    return nest(values)
+
+
+@contextmanager
+def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yields a function that moves a progress bar, which shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(escape(label), total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,1 @@
+"""Evaluates Programs. Knows nothing of environments or data sets."""

@@ -1,0 +1,112 @@
+"""The run format: a folder with run.json, curve.csv, npz files and times.json.
+
+run.json is written last and holds the checksums of the files that define the result, so a folder
+with a run.json is complete, and damage shows. Only times.json differs between reruns.
+"""
+
+import csv
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from metavqc.errors import UserError
+from metavqc.store import files
+
+FORMAT = 1
+RECORD, CURVE, TIMES = "run.json", "curve.csv", "times.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    record: dict[str, Any]  # `study`, `config` and the scores
+    curve: dict[str, list[float]] = field(default_factory=dict)  # column name to values
+    arrays: dict[str, files.Arrays] = field(default_factory=dict)  # file stem to its arrays
+    times: dict[str, Any] = field(default_factory=dict)
+
+
+def write_run(folder: Path, run: Run) -> None:
+    contents = {f"{stem}.npz": files.array_bytes(arrays) for stem, arrays in run.arrays.items()}
+    if run.curve:
+        table = io.StringIO()
+        rows = zip(*run.curve.values(), strict=True)
+        csv.writer(table, lineterminator="\n").writerows([run.curve, *rows])
+        contents[CURVE] = table.getvalue().encode()
+    checksums = {name: files.checksum(content) for name, content in sorted(contents.items())}
+    record = {"format": FORMAT, **run.record, "files": checksums}
+    contents[TIMES] = files.json_bytes(run.times)
+    contents[RECORD] = files.json_bytes({**record, "checksum": _seal(record)})
+    for name, content in contents.items():
+        files.write_bytes(folder / name, content)
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """run.json alone, which is all that a table of scores needs."""
+    path = folder / RECORD
+    if not path.is_file():
+        raise UserError(f"{folder} holds no finished run: {RECORD} is missing")
+    try:
+        record = json.loads(path.read_bytes())
+    except ValueError:
+        raise _damaged(path) from None
+    if not isinstance(record, dict) or "format" not in record:
+        raise _damaged(path)
+    if record["format"] != FORMAT:
+        raise UserError(
+            f"{path} has format {record['format']}, and this metavqc reads format {FORMAT}; "
+            "upgrade metavqc"
+        )
+    if record.pop("checksum", None) != _seal(record):
+        raise _damaged(path)
+    return record
+
+
+def read_curve(folder: Path, record: Mapping[str, Any]) -> dict[str, list[float]]:
+    if CURVE not in record["files"]:
+        return {}
+    header, *rows = csv.reader(_checked(folder, CURVE, record).decode().splitlines())
+    return {name: [float(row[i]) for row in rows] for i, name in enumerate(header)}
+
+
+def read_times(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(files.read_json(folder / TIMES))
+    except (FileNotFoundError, TypeError, ValueError):
+        raise _damaged(folder / TIMES) from None
+
+
+def read_run(folder: Path) -> Run:
+    record = read_record(folder)
+    arrays = {}
+    for name in record["files"]:
+        if name.endswith(".npz"):
+            _checked(folder, name, record)
+            arrays[name.removesuffix(".npz")] = files.read_arrays(folder / name)
+    return Run(record, read_curve(folder, record), arrays, read_times(folder))
+
+
+def require_free(folder: Path, config: Mapping[str, Any]) -> None:
+    """Refuses a folder in which a new run would replace a different one."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file; a run needs a folder")
+    if (folder / RECORD).exists() and read_record(folder)["config"] != config:
+        raise UserError(
+            f"{folder} holds a run with other settings; choose another folder or pass --force"
+        )
+
+
+def _seal(record: Mapping[str, Any]) -> str:
+    return files.checksum(json.dumps(record).encode())
+
+
+def _checked(folder: Path, name: str, record: Mapping[str, Any]) -> bytes:
+    path = folder / name
+    if not path.is_file() or files.checksum(content := path.read_bytes()) != record["files"][name]:
+        raise _damaged(path)
+    return content
+
+
+def _damaged(path: Path) -> UserError:
+    return UserError(f"{path} is damaged or missing; delete {path.parent} and run it again")
