@@ -1,0 +1,63 @@
+"""Reads params.yaml, and hands each section to its study's schema."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
+
+from metavqc.errors import UserError
+from metavqc.schema import unknown
+
+STUDIES = ("rl", "classification", "hardware")
+MAX_BYTES = 1_000_000
+
+
+def template_folder() -> Path:
+    """Where the default study's files are: inside a wheel, or at the root of a checkout."""
+    package = Path(__file__).parents[1]
+    return package / "template" if (package / "template").is_dir() else package.parents[1]
+
+
+def parse_yaml(text: str | bytes) -> Any:
+    """YAML 1.2, as DVC reads it: 1e-3 is a number, and a duplicate key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except MarkedYAMLError as error:
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        cause = cause.partition(" with value ")[0]  # a duplicate's value may be a whole section
+        raise UserError(f"line {error.problem_mark.line + 1}: {cause}") from None
+    except (YAMLError, ValueError) as error:
+        raise UserError(str(error).splitlines()[0]) from None
+
+
+def read_params(path: Path | None) -> dict[str, Any]:
+    """The sections of a params.yaml (None: the packaged one), without those left empty."""
+    path = path or template_folder() / "params.yaml"
+    if not path.is_file():
+        raise UserError(f"{path} is missing; `metavqc init DIR` writes a study to start from")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        params = parse_yaml(path.read_bytes())
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    if not isinstance(params, dict):
+        raise UserError(f"{path} should hold one or more of the sections {', '.join(STUDIES)}")
+    for key in params:
+        if key not in STUDIES:
+            raise UserError(f"{path}: {unknown('section', key, STUDIES)}")
+    return {study: section for study, section in params.items() if section is not None}
+
+
+def parse_section(study: str, params: dict[str, Any]) -> Any:
+    """That study's validated `Section`."""
+    return import_module(f"metavqc.{study}.settings").Section.parse(params[study], study)
+
+
+def load_section(study: str, path: Path | None) -> Any:
+    params = read_params(path)
+    if study not in params:
+        raise UserError(f"{path or 'params.yaml'} has no `{study}` section")
+    return parse_section(study, params)
