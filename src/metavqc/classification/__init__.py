@@ -1,0 +1,1 @@
+"""Circuits that classify: data, structure search, Adam and the classical controls."""
