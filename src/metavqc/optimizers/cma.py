@@ -1,0 +1,61 @@
+"""CMA-ES: Hansen and Ostermeier, Evolutionary Computation 9 (2001), from the `cmaes` package.
+
+A full covariance matrix costs dims³ a generation, so larger problems learn only its diagonal
+(Ros and Hansen, PPSN 2008). A strategy that has converged or degenerated restarts at its mean.
+"""
+
+from contextlib import nullcontext
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from metavqc.optimizers.base import Optimizer, Step
+
+CHECK_EVERY = 10  # generations between tests for a restart, which cost as much as an update
+
+
+class CMAES(Optimizer):
+    class Settings(Optimizer.Settings):
+        sigma: Step = 0.3  # at the start
+        population: Annotated[int, Field(ge=4, le=10_000)] = 32
+        full_up_to: Annotated[int, Field(ge=1, le=500)] = 20  # dimensions with a full covariance
+
+    settings: Settings
+
+    def start(self) -> None:
+        # Imported here, so that reading the settings does not pay for them.
+        import cmaes
+        from threadpoolctl import ThreadpoolController
+
+        self._kind: Any = cmaes.SepCMA
+        self._one_thread: Any = nullcontext
+        if self.dims <= self.settings.full_up_to:
+            # Threaded BLAS rounds differently with each number of threads.
+            blas = ThreadpoolController().select(user_api="blas")
+            self._kind, self._one_thread = cmaes.CMA, lambda: blas.limit(limits=1)
+
+    def _restart(self, mean: np.ndarray) -> None:
+        self.strategy = self._kind(
+            mean.copy(),
+            self.settings.sigma,
+            seed=int(self.rng.integers(2**32)),
+            population_size=self.settings.population,
+        )
+
+    def propose(self) -> np.ndarray:
+        if not self.generation:
+            return self.initial(self.settings.population)
+        with self._one_thread():
+            return np.array([self.strategy.ask() for _ in range(self.settings.population)])
+
+    def update(self, candidates: np.ndarray, fitness: np.ndarray) -> None:
+        if not self.generation:
+            self._restart(self.best)
+            return
+        with self._one_thread():
+            self.strategy.tell(list(zip(candidates, (-fitness).tolist(), strict=True)))
+            if self.generation % CHECK_EVERY == 0:
+                with np.errstate(invalid="ignore"):  # its test subtracts failed scores
+                    if self.strategy.should_stop():
+                        self._restart(self.strategy.mean)

@@ -1,0 +1,52 @@
+"""Harmony search: Geem, Kim and Loganathan, Simulation 76 (2001).
+
+Each value of a new harmony comes from a random member of the memory, perhaps with its pitch
+adjusted, or is drawn afresh. A harmony that beats the worst member replaces it.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from metavqc.optimizers.base import Count, Optimizer, Share, Size
+
+
+class HarmonySearch(Optimizer):
+    class Settings(Optimizer.Settings):
+        population: Count = 20  # harmonies in the memory
+        memory_rate: Share = 0.95  # the chance that a value comes from the memory
+        pitch_rate: Share = 0.3  # the chance that such a value is adjusted
+        bandwidth: Size = 0.2  # an adjustment is uniform within ± this
+
+    settings: Settings
+
+    def start(self) -> None:
+        # A fresh value is an offset from the last row, which stays zero.
+        self.memory = np.zeros((self.settings.population + 1, self.dims))
+        self._recipes = self.in_blocks(self._draw)
+
+    def _draw(self, count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        """For each harmony, where in the flat memory its values come from, and what is added."""
+        settings, shape = self.settings, (count, self.dims)
+        members = self.rng.integers(settings.population, size=shape)
+        chance = self.rng.random(shape)
+        fresh = chance >= settings.memory_rate
+        adjusted = chance < settings.memory_rate * settings.pitch_rate
+        offsets = self.rng.uniform(-settings.bandwidth, settings.bandwidth, shape) * adjusted
+        offsets = np.where(fresh, self.initial(count), offsets)
+        sources = np.where(fresh, settings.population, members) * self.dims + np.arange(self.dims)
+        return zip(sources[:, None], offsets[:, None], strict=True)
+
+    def propose(self) -> np.ndarray:
+        if not self.generation:
+            return self.initial(self.settings.population)
+        sources, offsets = next(self._recipes)
+        return self.memory.take(sources) + offsets
+
+    def update(self, candidates: np.ndarray, fitness: np.ndarray) -> None:
+        if not self.generation:
+            self.memory[:-1], self.scores = candidates, fitness
+            return
+        worst = self.scores.argmin()
+        if fitness[0] > self.scores[worst]:
+            self.memory[worst], self.scores[worst] = candidates[0], fitness[0]
