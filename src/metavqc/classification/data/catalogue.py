@@ -33,6 +33,10 @@ def is_file(dataset: str) -> bool:
     return Path(dataset).suffix.lower() in FILE_SUFFIXES
 
 
+def is_table(dataset: str | Path) -> bool:
+    return Path(dataset).suffix.lower() in TABLE_SUFFIXES
+
+
 def canonical_name(name: str) -> str:
     """The catalogue's spelling of `name`: "organA" and "OrganAMNIST" are "organamnist"."""
     folded = "".join(letter for letter in name.lower() if letter not in " -_")

@@ -19,6 +19,8 @@ class FeatureSpec(Settings):
     dataset: str = "digits"
     # The CSV column that holds the class.
     label: str | None = None
+    # CSV columns that are not features.
+    ignore: list[str] = Field(default_factory=list)
     # Names or indices, in the order that numbers them. Unset: [0, 1] of a named set, all of a file.
     classes: list[int | str] | Literal["all"] = "all"
     # Principal components, one angle each.
@@ -56,6 +58,11 @@ class FeatureSpec(Settings):
     @classmethod
     def _label_as_text(cls, label: Any) -> Any:
         return str(label) if isinstance(label, int) else label
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _listed_columns(cls, ignore: Any) -> Any:
+        return ignore.split(",") if isinstance(ignore, str) else ignore
 
     @field_validator("classes", mode="before")
     @classmethod
