@@ -1,7 +1,8 @@
 """Ant colony optimization: Dorigo (1992), in the form of Kölle et al. (2024), section II-C.
 
 Ants choose among each other, not among paths. Ant i follows ant j with a probability proportional
-to pheromone[i, j]^alpha · reward[j]^beta, and becomes a mutated copy of it.
+to pheromone[i, j]^alpha · reward[j]^beta, and becomes a mutated copy of it. Every trail to an ant
+gains that ant's reward, so the rows of the ants × ants matrix stay equal, and one is stored.
 """
 
 from typing import Annotated
@@ -9,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from metavqc.optimizers.base import Optimizer, Share, Step
+from metavqc.optimizers.base import Optimizer, Population, Share, Step
 
 Exponent = Annotated[float, Field(ge=0, le=1000)]
 FLOOR = 1e-12  # keeps every trail open, and every logarithm finite
@@ -18,7 +19,7 @@ FLOOR = 1e-12  # keeps every trail open, and every logarithm finite
 class AntColony(Optimizer):
     class Settings(Optimizer.Settings):
         sigma: Step = 0.1
-        population: Annotated[int, Field(ge=2, le=2000)] = 30  # the matrix grows with its square
+        population: Population = 30
         evaporation_rate: Share = 0.9  # the share that remains, as the paper uses the term
         alpha: Exponent = 1.0
         beta: Exponent = 4.0
@@ -26,9 +27,8 @@ class AntColony(Optimizer):
     settings: Settings
 
     def start(self) -> None:
-        count = self.settings.population
-        self.ants = self.initial(count)
-        self.pheromone = np.ones((count, count))
+        self.ants = self.initial(self.settings.population)
+        self.pheromone = np.ones(self.settings.population)
 
     def propose(self) -> np.ndarray:
         return self.ants
@@ -36,11 +36,10 @@ class AntColony(Optimizer):
     def update(self, candidates: np.ndarray, fitness: np.ndarray) -> None:
         settings, count = self.settings, len(candidates)
         reward = _rewards(fitness)
-        self.pheromone *= settings.evaporation_rate
-        self.pheromone += reward
+        self.pheromone = settings.evaporation_rate * self.pheromone + reward
         appeal = settings.alpha * np.log(self.pheromone) + settings.beta * np.log(reward)
-        wheel = np.exp(appeal - appeal.max(axis=1, keepdims=True)).cumsum(axis=1)
-        followed = (wheel > self.rng.random((count, 1)) * wheel[:, -1:]).argmax(axis=1)
+        wheel = np.exp(appeal - appeal.max()).cumsum()
+        followed = wheel.searchsorted(self.rng.random(count) * wheel[-1])
         self.ants = candidates[followed] + self.noise(count, settings.sigma)
 
 

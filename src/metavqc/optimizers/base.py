@@ -116,13 +116,14 @@ class Optimizer(ABC):
             return points
         return np.minimum(np.maximum(points, self.bounds[0]), self.bounds[1])
 
-    def initial(self, count: int) -> np.ndarray:
-        """`count` fresh candidates, drawn as the setting `spread` says."""
+    def initial(self, count: int, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """`count` fresh candidates, or those columns of them, as the setting `spread` says."""
+        centre = self.x0[columns]
         if self.settings.spread is not None:
-            return self.x0 + self.noise(count, self.settings.spread)
+            return centre + self.settings.spread * self.rng.standard_normal((count, len(centre)))
         assert self.bounds is not None
-        low, high = self.bounds
-        return low + (high - low) * self.rng.random((count, self.dims))
+        low, high = (side[columns] for side in self.bounds)
+        return low + (high - low) * self.rng.random((count, len(centre)))
 
     def noise(self, count: int, scale: float | np.ndarray) -> np.ndarray:
         """[count, dims] Gaussian steps with standard deviation `scale`."""

@@ -4,7 +4,9 @@ A full covariance matrix costs dims³ a generation, so larger problems learn onl
 (Ros and Hansen, PPSN 2008). A strategy that has converged or degenerated restarts at its mean.
 """
 
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from pydantic import Field
 from metavqc.optimizers.base import Optimizer, Step
 
 CHECK_EVERY = 10  # generations between tests for a restart, which cost as much as an update
+THREADED_DOT = 1000  # the diagonal form uses BLAS for one dot product, threaded only when long
 
 
 class CMAES(Optimizer):
@@ -28,15 +31,16 @@ class CMAES(Optimizer):
         import cmaes
         from threadpoolctl import ThreadpoolController
 
-        self._kind: Any = cmaes.SepCMA
-        self._one_thread: Any = nullcontext
-        if self.dims <= self.settings.full_up_to:
+        self._full = self.dims <= self.settings.full_up_to
+        self._kind = cmaes.CMA if self._full else cmaes.SepCMA
+        self._one_thread: Callable[[], AbstractContextManager] = nullcontext
+        if self._full or self.dims > THREADED_DOT:
             # Threaded BLAS rounds differently with each number of threads.
-            blas = ThreadpoolController().select(user_api="blas")
-            self._kind, self._one_thread = cmaes.CMA, lambda: blas.limit(limits=1)
+            self._one_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+        self._restart(self.x0)
 
     def _restart(self, mean: np.ndarray) -> None:
-        self.strategy = self._kind(
+        self.strategy: Any = self._kind(
             mean.copy(),
             self.settings.sigma,
             seed=int(self.rng.integers(2**32)),
@@ -44,10 +48,14 @@ class CMAES(Optimizer):
         )
 
     def propose(self) -> np.ndarray:
+        strategy, count = self.strategy, self.settings.population
         if not self.generation:
-            return self.initial(self.settings.population)
-        with self._one_thread():
-            return np.array([self.strategy.ask() for _ in range(self.settings.population)])
+            return self.initial(count)
+        if self._full:
+            with self._one_thread():
+                return np.array([strategy.ask() for _ in range(count)])
+        # The distribution of `strategy.ask()`, which draws only one candidate a call.
+        return strategy.mean + self.noise(count, strategy._sigma * np.sqrt(strategy._C))
 
     def update(self, candidates: np.ndarray, fitness: np.ndarray) -> None:
         if not self.generation:

@@ -27,15 +27,19 @@ class HarmonySearch(Optimizer):
 
     def _draw(self, count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         """For each harmony, where in the flat memory its values come from, and what is added."""
-        settings, shape = self.settings, (count, self.dims)
-        members = self.rng.integers(settings.population, size=shape)
-        chance = self.rng.random(shape)
-        fresh = chance >= settings.memory_rate
-        adjusted = chance < settings.memory_rate * settings.pitch_rate
-        offsets = self.rng.uniform(-settings.bandwidth, settings.bandwidth, shape) * adjusted
-        offsets = np.where(fresh, self.initial(count), offsets)
-        sources = np.where(fresh, settings.population, members) * self.dims + np.arange(self.dims)
-        return zip(sources[:, None], offsets[:, None], strict=True)
+        settings, dims = self.settings, self.dims
+        # One uniform number makes all of a value's choices: its whole part names the member, and
+        # its fraction says what happens and how far.
+        chance = self.rng.random((count, 1, dims)) * settings.population
+        members = chance.astype(np.intp)
+        chance -= members
+        adjusted = settings.memory_rate * settings.pitch_rate
+        offsets = (chance - adjusted / 2) * (chance < adjusted)
+        offsets *= 2 * settings.bandwidth / max(adjusted, 1e-100)
+        fresh = np.flatnonzero(chance >= settings.memory_rate)
+        members.put(fresh, settings.population)
+        offsets.put(fresh, self.initial(1, fresh % dims))
+        return zip(members * dims + np.arange(dims), offsets, strict=True)
 
     def propose(self) -> np.ndarray:
         if not self.generation:
