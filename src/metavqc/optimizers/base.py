@@ -14,7 +14,7 @@ from metavqc.errors import UserError
 
 MAX_VALUES = 20_000_000  # population × dimensions
 MAX_SIZE = 1e12  # of a start, a bound or a step, so that no sum of them overflows
-BLOCK_VALUES = 16_384  # random numbers drawn at once; they should stay in the CPU's cache
+BLOCK_VALUES = 12_000  # random numbers drawn at once; larger arrays cost a page fault each time
 
 T = TypeVar("T")
 Bounds = tuple[ArrayLike, ArrayLike]
@@ -100,12 +100,13 @@ class Optimizer(ABC):
                 f"fitness should hold one number for each of the {len(candidates)} candidates, "
                 f"not have shape {list(scores.shape)}"
             )
-        top = scores.argmax()  # finds any NaN or +inf too, so most batches need no other pass
-        if not scores[top] < math.inf:
+        # argmax finds any NaN or +inf too, so most batches need no other pass.
+        top = scores.item(scores.argmax() if len(scores) > 1 else 0)
+        if not top < math.inf:
             scores[~np.isfinite(scores)] = -math.inf
-            top = scores.argmax()
-        if scores[top] > self.best_fitness:
-            self.best, self.best_fitness = candidates[top].copy(), scores.item(top)
+            top = scores.max().item()
+        if top > self.best_fitness:
+            self.best, self.best_fitness = candidates[scores.argmax()].copy(), top
         self._asked = None
         self.update(candidates, scores)
         self.generation += 1

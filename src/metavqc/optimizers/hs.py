@@ -50,7 +50,7 @@ class HarmonySearch(Optimizer):
     def update(self, candidates: np.ndarray, fitness: np.ndarray) -> None:
         if not self.generation:
             self.memory[:-1], self.scores = candidates, fitness
-            return
-        worst = self.scores.argmin()
-        if fitness[0] > self.scores[worst]:
-            self.memory[worst], self.scores[worst] = candidates[0], fitness[0]
+            self._worst = int(self.scores.argmin())
+        elif fitness.item() > self.scores.item(self._worst):
+            self.memory[self._worst], self.scores[self._worst] = candidates[0], fitness[0]
+            self._worst = int(self.scores.argmin())
