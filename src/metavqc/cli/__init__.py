@@ -17,6 +17,7 @@ COMMANDS = {
     "data": "data",
     "submit": "hardware",
     "collect": "hardware",
+    "plan": "study",
     "prune": "study",
     "init": "study",
 }

@@ -87,6 +87,14 @@ def read_run(folder: Path) -> Run:
     return Run(record, read_curve(folder, record), arrays, read_times(folder))
 
 
+def check_run(folder: Path) -> None:
+    """Raises if any file of the run is damaged, without loading its arrays."""
+    record = read_record(folder)
+    for name in record["files"]:
+        _checked(folder, name, record)
+    read_times(folder)
+
+
 def require_free(folder: Path, config: Mapping[str, Any]) -> None:
     """Refuses a folder in which a new run would replace a different one."""
     if folder.exists() and not folder.is_dir():

@@ -1,0 +1,13 @@
+"""Turns real values into the amplitudes of a unit state."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def unit_vectors(values: ArrayLike) -> np.ndarray:
+    """Each row over its length. A row of zeros means the first basis state, |0…0⟩."""
+    rows = np.array(values, dtype=np.float64, order="C")
+    rows[..., 0] += ~rows.any(axis=-1)
+    rows /= np.abs(rows).max(axis=-1, keepdims=True)  # so that no square under- or overflows
+    rows /= np.sqrt((rows * rows).sum(axis=-1, keepdims=True))
+    return rows

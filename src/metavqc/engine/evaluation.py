@@ -1,0 +1,60 @@
+"""Chooses how each structure of a Program is evaluated: folded, as a state vector, or on qsim."""
+
+import numpy as np
+
+from metavqc.engine import folding, product, statevector
+from metavqc.engine.amplitudes import unit_vectors
+from metavqc.engine.cone import light_cone
+from metavqc.engine.lanes import WIDTH
+from metavqc.engine.threads import spread
+
+# A state vector carries eight samples at once. Past this width qsim is faster; see docs/speed.md.
+WIDEST_STATE = 16
+_NO_AMPLITUDES = np.empty((0, 0, 0))
+
+
+class Evaluator:
+    """All that can be worked out from the structures gates[structure, gate] alone."""
+
+    def __init__(
+        self,
+        gates: np.ndarray,
+        terms: np.ndarray,
+        amplitudes: np.ndarray,
+        qubits: int,
+        weights: int,
+    ) -> None:
+        self.gates, self.terms, self.qubits = gates, terms, qubits
+        self.basis, self.columns = amplitudes["basis"].copy(), amplitudes["input"]
+        self.live = light_cone(gates, terms)
+        if len(amplitudes):
+            folded, widths = np.zeros(len(gates), bool), np.full(len(gates), qubits)
+        else:
+            *self.plan, widths = folding.plan(gates, self.live, terms, qubits, weights)
+            folded = np.diff(self.plan[2][:, folding.STEPS]) > 0
+        self.wide = np.flatnonzero(~folded & (widths > WIDEST_STATE))
+        self.narrow = ~folded & (widths <= WIDEST_STATE)
+        self.width = int(widths[self.narrow].max(initial=0))
+        # Rough seconds for a candidate and a sample, which decide whether threads pay.
+        self.fold_cost = 3e-10 * len(self.plan[1]) / len(gates) if folded.any() else 0.0
+        self.state_cost = (
+            float(self.narrow.mean()) * gates.shape[1] * (2e-9 + 1e-10 * 2**self.width)
+        )
+
+    def fill(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
+        """Computes out[candidate, sample, output] for all but the `wide` structures."""
+        pairs = out.shape[0] * out.shape[1]
+        if self.fold_cost:
+            folded = (self.gates, self.terms, self.qubits, *self.plan, W, X, out)
+            spread(lambda a, b: product.evaluate(a, b, *folded), len(out), pairs * self.fold_cost)
+        if self.width or self.state_cost:
+            start = unit_vectors(X[..., self.columns]) if len(self.basis) else _NO_AMPLITUDES
+            circuit = (self.gates, self.live, self.terms, self.qubits, self.narrow, self.width)
+            states = (*circuit, W, X, self.basis, start, out)
+            cost = pairs * self.state_cost
+            spread(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)
+
+    def quadratic_forms(self, W: np.ndarray) -> np.ndarray:
+        return statevector.quadratic_forms(
+            self.gates[0], self.live[0], self.terms, self.qubits, self.basis, W
+        )

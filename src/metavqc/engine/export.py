@@ -1,0 +1,88 @@
+"""A Program as a Cirq circuit, for drawing, export and the reference simulators."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import cirq
+import numpy as np
+import sympy
+from numpy.typing import ArrayLike
+from scipy.linalg import hadamard
+
+from metavqc.engine.amplitudes import unit_vectors
+from metavqc.engine.gates import CNOT, IDLE, NO_SYMBOL
+from metavqc.errors import UserError
+
+if TYPE_CHECKING:
+    from metavqc.engine.program import Program
+
+_ROTATIONS = (cirq.rx, cirq.ry, cirq.rz)
+_PAULIS = {(1, 0): cirq.X, (1, 1): cirq.Y, (0, 1): cirq.Z}
+
+
+def circuit_of(program: "Program", w: ArrayLike | None, x: ArrayLike | None) -> cirq.Circuit:
+    if program.gates.ndim > 1:
+        raise UserError("a batch of structures is no single circuit; pick one, as program[i]")
+    inputs = _values("x", x, program.inputs)
+    values = [*_values("w", w, program.weights), *inputs]
+    qubits = cirq.LineQubit.range(program.qubits)
+    operations = list(_start(program, inputs, qubits)) if len(program.amplitudes) else []
+    for kind, target, control, symbol, scale, offset in program.gates.tolist():
+        if kind == CNOT:
+            operations.append(cirq.CNOT(qubits[control], qubits[target]))
+        elif kind != IDLE:
+            angle = offset if symbol == NO_SYMBOL else values[symbol]
+            if symbol != NO_SYMBOL and (scale, offset) != (1, 0):
+                angle = offset + scale * angle
+            operations.append(_ROTATIONS[kind](angle)(qubits[target]))
+    return cirq.Circuit(operations)
+
+
+def observables_of(program: "Program") -> list[Any]:
+    strings: list[list[cirq.PauliString]] = [[] for _ in range(program.outputs)]
+    for output, x, z, coefficient in program.terms.tolist():
+        letters = {q: (x >> q & 1, z >> q & 1) for q in range(program.qubits)}
+        paulis = {cirq.LineQubit(q): _PAULIS[bits] for q, bits in letters.items() if any(bits)}
+        strings[output].append(cirq.PauliString(paulis, coefficient=coefficient))
+    return [terms[0] if len(terms) == 1 else cirq.PauliSum.wrap(sum(terms)) for terms in strings]
+
+
+def prepare_state(values: ArrayLike, qubits: Sequence[cirq.Qid]) -> Iterator[cirq.Operation]:
+    """Ry and CNOT gates that take |0…0⟩ to the real, zero-padded, normalised `values`.
+
+    Möttönen et al. 2005: one uniformly controlled rotation a qubit, in Gray-code order.
+    """
+    unit = unit_vectors(values)
+    state = np.pad(unit, (0, 2 ** len(qubits) - len(unit)))
+    for level, target in enumerate(qubits):
+        halves = state.reshape(2**level, 2, -1)
+        # The last qubit sets the signs, and the others only share out the weight.
+        sizes = halves[..., 0] if target == qubits[-1] else np.linalg.norm(halves, axis=2)
+        angles = hadamard(2**level) @ (2 * np.arctan2(sizes[:, 1], sizes[:, 0])) / 2**level
+        gray = [i ^ i >> 1 for i in range(2**level)]
+        for code, following in zip(gray, [*gray[1:], 0], strict=True):
+            yield cirq.ry(float(angles[code]))(target)
+            if level:
+                yield cirq.CNOT(qubits[level - (code ^ following).bit_length()], target)
+
+
+def _start(
+    program: "Program", inputs: list[Any], qubits: Sequence[cirq.Qid]
+) -> Iterator[cirq.Operation]:
+    if cirq.is_parameterized(inputs):
+        raise UserError("the gates that prepare amplitudes depend on the sample; pass x")
+    basis = program.amplitudes["basis"]
+    used = [q for q in range(program.qubits) if np.bitwise_or.reduce(basis) >> q & 1]
+    state = np.zeros(2 ** len(used))
+    places = sum((basis >> q & 1) << place for place, q in enumerate(reversed(used)))
+    state[places] = unit_vectors(np.array(inputs)[program.amplitudes["input"]])
+    return prepare_state(state, [qubits[q] for q in used])
+
+
+def _values(letter: str, given: ArrayLike | None, count: int) -> list[Any]:
+    if given is None:
+        return [sympy.Symbol(f"{letter}{i}") for i in range(count)]
+    values = np.asarray(given, dtype=np.float64)
+    if values.shape != (count,):
+        raise UserError(f"{letter} must hold {count} values, not shape {list(values.shape)}")
+    return values.tolist()

@@ -1,0 +1,221 @@
+"""Evaluates folded structures: Pauli sums over the Bloch vectors of a product state."""
+
+import numpy as np
+
+from metavqc.engine.elementary import cos_sin
+from metavqc.engine.folding import (
+    ADD,
+    ANGLE,
+    BLOCH,
+    EMIT,
+    MIXES,
+    MULTIPLY,
+    ONES,
+    RESET,
+    STEPS,
+    STRINGS,
+    SUBTRACT,
+    TOTAL,
+    TURN,
+    UPLOAD,
+    UPLOAD_SUM,
+)
+from metavqc.engine.jit import inline, kernel
+from metavqc.engine.lanes import WIDTH, Lanes, load, splat, store
+
+TILE = 8  # rows of lanes that one step handles; the work space then stays in the first cache
+SPAN = TILE * WIDTH
+_NEXT_AXIS = (1, 2, 0, 1)
+
+
+@inline
+def _cos_sin_rows(cosines: np.ndarray, sines: np.ndarray, first: int, count: int) -> None:
+    """Replaces angles, held in `cosines`, by their cosines and sines."""
+    for row in range(first, first + count):
+        cos, sin = cos_sin(load(cosines, row))
+        store(cosines, row, cos)
+        store(sines, row, sin)
+
+
+@inline
+def _turn(work: np.ndarray, a: int, b: int, cos: Lanes, sin: Lanes) -> None:
+    first, second = load(work, a), load(work, b)
+    store(work, a, cos * first - sin * second)
+    store(work, b, sin * first + cos * second)
+
+
+@inline
+def _fold(
+    gates: np.ndarray,
+    terms: np.ndarray,
+    mixes: np.ndarray,
+    weights: np.ndarray,
+    cosines: np.ndarray,
+    sines: np.ndarray,
+    coefficients: np.ndarray,
+) -> None:
+    """One candidate's cosines and sines by gate, and the coefficients of its strings."""
+    for g in range(len(gates)):
+        symbol = gates[g]["symbol"]
+        value = weights[symbol] if 0 <= symbol < len(weights) else 0.0
+        cosines[g] = gates[g]["offset"] + gates[g]["scale"] * value
+    _cos_sin_rows(cosines, sines, 0, len(cosines) // WIDTH)
+    for slot in range(len(coefficients)):
+        coefficients[slot] = terms[slot]["coefficient"] if slot < len(terms) else 0.0
+    for row in range(len(mixes)):
+        g, a, b = np.uint32(mixes[row, 0]), np.uint32(mixes[row, 1]), np.uint32(mixes[row, 2])
+        first, second = coefficients[a], coefficients[b]
+        coefficients[a] = cosines[g] * first + sines[g] * second
+        coefficients[b] = cosines[g] * second - sines[g] * first
+
+
+@inline
+def _fetch(X: np.ndarray, first: int, count: int, columns: np.ndarray, at: int) -> None:
+    """Copies `count` samples of X, an input to a tile, to `columns` from tile `at`."""
+    for i in range(X.shape[1]):
+        store(columns, (at + i) * TILE + (count - 1) // WIDTH, 0.0)
+        for k in range(count):
+            columns[np.uint64((at + i) * SPAN + k)] = X[np.uint64(first + k), i]
+
+
+@inline
+def _run_steps(
+    steps: np.ndarray,
+    gates: np.ndarray,
+    folded: tuple[np.ndarray, np.ndarray, np.ndarray],
+    uploads: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    shift: int,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """One candidate on one tile of samples. Symbol s has tile s + shift of `uploads`."""
+    cosines, sines, coefficients = folded
+    columns, kept_cos, kept_sin, tags = uploads
+    blocks = -(-len(out) // WIDTH)
+    for row in range(len(steps)):
+        operation, i = steps[row, 0], np.uint32(steps[row, 1])
+        left, right = steps[row, 2] * TILE, steps[row, 3] * TILE
+        if operation <= SUBTRACT:
+            factor = coefficients[i] if operation == ADD else -coefficients[i]
+            for b in range(blocks):
+                term = factor * load(work, left + b) * load(work, right + b)
+                store(work, TOTAL * TILE + b, load(work, TOTAL * TILE + b) + term)
+        elif operation == MULTIPLY:
+            for b in range(blocks):
+                store(work, i * TILE + b, load(work, left + b) * load(work, right + b))
+        elif operation == RESET:
+            for b in range((BLOCH + 3 * i) * TILE, (BLOCH + 3 * i) * TILE + blocks):
+                store(work, b, 0.0)
+                store(work, b + TILE, 0.0)
+                store(work, b + 2 * TILE, 1.0)
+        elif operation == EMIT:
+            for k in range(len(out)):
+                out[k, i] = work[TOTAL * SPAN + k]
+            for b in range(blocks):
+                store(work, TOTAL * TILE + b, 0.0)
+        else:
+            gate = gates[i]
+            left = (BLOCH + 3 * gate["target"] + _NEXT_AXIS[gate["kind"]]) * TILE
+            right = (BLOCH + 3 * gate["target"] + _NEXT_AXIS[gate["kind"] + 1]) * TILE
+            tile, scale, offset = gate["symbol"] + shift, gate["scale"], gate["offset"]
+            at = tile * TILE
+            if operation == TURN:
+                cos, sin = splat(cosines[i]), splat(sines[i])
+                for b in range(blocks):
+                    _turn(work, left + b, right + b, cos, sin)
+            elif operation == UPLOAD:
+                if tags[tile, 0] != scale or tags[tile, 1] != offset:
+                    tags[tile, 0], tags[tile, 1] = scale, offset
+                    for b in range(at, at + blocks):
+                        store(kept_cos, b, offset + scale * load(columns, b))
+                    _cos_sin_rows(kept_cos, kept_sin, at, blocks)
+                for b in range(blocks):
+                    _turn(work, left + b, right + b, load(kept_cos, at + b), load(kept_sin, at + b))
+            else:
+                for b in range(blocks):
+                    angle = load(work, ANGLE * TILE + b) + offset + scale * load(columns, at + b)
+                    store(work, ANGLE * TILE + b, angle)
+                for b in range(blocks if operation == UPLOAD_SUM else 0):
+                    cos, sin = cos_sin(load(work, ANGLE * TILE + b))
+                    store(work, ANGLE * TILE + b, 0.0)
+                    _turn(work, left + b, right + b, cos, sin)
+
+
+@inline
+def _run_samples(
+    steps: np.ndarray,
+    gates: np.ndarray,
+    folded: tuple[np.ndarray, np.ndarray, np.ndarray],
+    uploads: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    weights: int,
+    shared: bool,
+    fetched: bool,
+    X: np.ndarray,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    samples, inputs = X.shape
+    for first in range(0, samples, SPAN):
+        count = min(SPAN, samples - first)
+        at = first // SPAN * inputs if shared else 0
+        if not fetched:
+            _fetch(X, first, count, uploads[0], at)
+            for tile in range(at, at + inputs):
+                uploads[3][tile, 0] = np.nan
+        _run_steps(steps, gates, folded, uploads, at - weights, work, out[first : first + count])
+
+
+@kernel
+def evaluate(
+    start: int,
+    stop: int,
+    gates: np.ndarray,
+    terms: np.ndarray,
+    qubits: int,
+    mixes: np.ndarray,
+    steps: np.ndarray,
+    ends: np.ndarray,
+    W: np.ndarray,
+    X: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fills out[start:stop], skipping the candidates whose structure has no plan."""
+    weights, (_, samples, inputs) = W.shape[1], X.shape
+    padded = -(-gates.shape[1] // WIDTH) * WIDTH
+    cosines, sines = np.zeros(padded), np.zeros(padded)
+    most = 0
+    for s in range(len(ends)):
+        most = max(most, ends[s, STRINGS])
+    coefficients = np.empty(most)
+    work = np.empty((BLOCH + 4 * qubits) * SPAN)
+    for row in range(BLOCH * TILE):
+        store(work, row, 1.0 if row // TILE == ONES else 0.0)
+    # Candidates that share their samples share the inputs' columns, cosines and sines. A tile's
+    # tag is the scale and offset for which its cosines and sines were computed.
+    shared = len(X) == 1 and stop - start > 1
+    tiles = inputs * (-(-samples // SPAN) if shared else 1)
+    columns, tags = np.empty(tiles * SPAN), np.empty((tiles, 2))
+    uploads = (columns, np.empty(tiles * SPAN), np.empty(tiles * SPAN), tags)
+    fetched = False
+
+    for c in range(start, stop):
+        s = c if len(gates) > 1 else 0
+        own_steps = steps[ends[s, STEPS] : ends[s + 1, STEPS]]
+        if not len(own_steps):
+            continue
+        own_mixes, own_gates = mixes[ends[s, MIXES] : ends[s + 1, MIXES]], gates[s]
+        folded = (cosines, sines, coefficients[: ends[s + 1, STRINGS]])
+        _fold(own_gates, terms, own_mixes, W[c], *folded)
+        _run_samples(
+            own_steps,
+            own_gates,
+            folded,
+            uploads,
+            weights,
+            shared,
+            fetched,
+            X[c if len(X) > 1 else 0],
+            work,
+            out[c],
+        )
+        fetched = shared

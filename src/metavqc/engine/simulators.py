@@ -1,0 +1,40 @@
+"""qsim and Cirq's own simulator: the reference backends, and the home of wide circuits."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import cirq
+import numpy as np
+import qsimcirq
+
+from metavqc.engine.threads import thread_count
+from metavqc.errors import UserError
+
+if TYPE_CHECKING:
+    from metavqc.engine.program import Program
+
+QSIM_TOLERANCE = 1e-4  # qsim computes in single precision
+_THREADED_FROM = 15  # qubits; on fewer, threads only slow qsim down
+
+
+def simulate(circuit: cirq.Circuit, observables: Sequence[Any], backend: str) -> np.ndarray:
+    """The observables' expectations after a circuit that has no symbols left."""
+    named = circuit.all_qubits()
+    # qsim refuses an observable on a qubit that no gate touches.
+    idle = {qubit for observable in observables for qubit in observable.qubits} - named
+    if idle or not named:
+        circuit = circuit + cirq.Circuit(cirq.I.on_each(*idle or [cirq.LineQubit(0)]))
+    if backend == "qsim":
+        threads = thread_count() if len(named) >= _THREADED_FROM else 1
+        simulator = qsimcirq.QSimSimulator(qsimcirq.QSimOptions(cpu_threads=threads))
+    elif backend == "cirq":
+        simulator = cirq.Simulator(dtype=np.complex128)
+    else:
+        raise UserError(f"unknown backend {backend!r}; valid choices: fast, qsim, cirq")
+    return np.real(simulator.simulate_expectation_values(circuit, list(observables)))
+
+
+def simulate_program(program: "Program", w: np.ndarray, X: np.ndarray, backend: str) -> np.ndarray:
+    """[samples, outputs] for one candidate, a simulator call for each sample."""
+    observables = program.observables()
+    return np.array([simulate(program.to_cirq(w, x), observables, backend) for x in X])

@@ -1,0 +1,146 @@
+"""The engine against Cirq's double-precision simulator, on random circuits."""
+
+import cirq
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metavqc import AmplitudeEncoding, compile_circuit
+
+W, X = sympy.symbols("w:3"), sympy.symbols("x:3")
+FIXED_1 = [cirq.H, cirq.S, cirq.T, cirq.X, cirq.Y, cirq.Z, cirq.X**0.5, cirq.Y**-0.5, cirq.I]
+FIXED_2 = [
+    cirq.CNOT,
+    cirq.CNOT,
+    cirq.CZ,
+    cirq.SWAP,
+    cirq.ISWAP,
+    cirq.SQRT_ISWAP,
+    cirq.Y.controlled(),
+]
+TURNS_1 = [
+    *[cirq.rx, cirq.ry, cirq.rz] * 2,
+    lambda t: cirq.H**t,
+    lambda t: cirq.Z**t,
+    lambda t: cirq.PhasedXPowGate(phase_exponent=t, exponent=0.3),
+    lambda t: cirq.PhasedXZGate(x_exponent=t, z_exponent=0.2, axis_phase_exponent=0.7),
+]
+TURNS_2 = [
+    *(
+        lambda t, g=g: g**t
+        for g in (cirq.XX, cirq.YY, cirq.ZZ, cirq.CZ, cirq.CX, cirq.SWAP, cirq.ISWAP)
+    ),
+    *(lambda t, g=g: g(t).controlled() for g in (cirq.rx, cirq.ry, cirq.rz)),
+    lambda t: cirq.ry(t).controlled(control_values=[0]),
+    lambda t: cirq.FSimGate(t, 0.4),
+    lambda t: cirq.PhasedISwapPowGate(phase_exponent=0.2, exponent=t),
+    cirq.givens,
+    cirq.cphase,
+    cirq.ms,
+]
+seeds = st.integers(0, 2**32 - 1)
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def random_gates(rng, qubits, count, symbols, entangle=True):
+    for _ in range(count):
+        size = 2 if entangle and len(qubits) > 1 and rng.random() < 0.4 else 1
+        angle = (
+            sum(rng.normal() * pick(rng, symbols) for _ in range(rng.integers(3))) + rng.normal()
+        )
+        chance = rng.random()
+        if chance < 0.1:
+            gate = cirq.MatrixGate(
+                cirq.testing.random_unitary(2**size, random_state=int(rng.integers(99)))
+            )
+        elif chance < 0.5:
+            gate = pick(rng, FIXED_2 if size == 2 else FIXED_1)
+        else:
+            gate = pick(rng, TURNS_2 if size == 2 else TURNS_1)(angle)
+        yield gate.on(*(qubits[i] for i in rng.permutation(len(qubits))[:size]))
+
+
+def random_observables(rng, qubits):
+    def string():
+        paulis = {q: pick(rng, [cirq.X, cirq.Y, cirq.Z, cirq.I]) for q in qubits}
+        return cirq.PauliString(paulis, coefficient=rng.normal())
+
+    return [cirq.Z(pick(rng, qubits)), string(), string() + string() + 0.5]
+
+
+def reference(circuit, observables, qubits, w, x):
+    bound = cirq.resolve_parameters(circuit, dict(zip([*W, *X], [*w, *x], strict=True)))
+    state = bound.final_state_vector(qubit_order=qubits, dtype=np.complex128)
+    return [np.vdot(state, cirq.PauliSum.wrap(o).matrix(qubits) @ state).real for o in observables]
+
+
+def check(circuit, qubits, rng, own_inputs=False):
+    observables = random_observables(rng, qubits)
+    program = compile_circuit(circuit, observables, weights=W, inputs=X)
+    weights, inputs = rng.normal(size=(3, 3)), rng.normal(size=(3, 70, 3))
+    inputs = inputs if own_inputs else inputs[:1].repeat(3, axis=0)
+    got = program(weights, inputs if own_inputs else inputs[0])
+    for c, s in [(0, 0), (2, 69)]:
+        expected = reference(circuit, observables, qubits, weights[c], inputs[c, s])
+        np.testing.assert_allclose(got[c, s], expected, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(program.pruned()(weights, inputs), got, rtol=0, atol=1e-12)
+    exported = program(weights[:1], inputs[0, :1], backend="cirq")
+    np.testing.assert_allclose(exported[0, 0], got[0, 0], rtol=0, atol=1e-9)
+    return program
+
+
+@given(seeds, st.integers(1, 5), st.booleans())
+def test_reuploading_circuits(seed, width, own_inputs):
+    rng, qubits = np.random.default_rng(seed), cirq.LineQubit.range(width)
+    check(cirq.Circuit(random_gates(rng, qubits, 12, W + X)), qubits, rng, own_inputs)
+
+
+@given(seeds, st.integers(1, 6), st.booleans())
+def test_circuits_that_start_from_a_product_state(seed, width, own_inputs):
+    rng, qubits = np.random.default_rng(seed), cirq.GridQubit.rect(1, width)
+    start = cirq.Circuit(random_gates(rng, qubits, 2 * width, W + X, entangle=False))
+    check(start + cirq.Circuit(random_gates(rng, qubits, 6, W)), qubits, rng, own_inputs)
+
+
+@given(seeds, st.integers(2, 4), st.booleans())
+def test_circuits_that_start_from_amplitudes(seed, width, own_inputs):
+    rng, qubits = np.random.default_rng(seed), cirq.LineQubit.range(width)
+    start = AmplitudeEncoding(X).on(*(qubits[i] for i in rng.permutation(width)[:2]))
+    circuit = cirq.Circuit(start, random_gates(rng, qubits, 6, W))
+    program = check(circuit, qubits, rng, own_inputs)
+    weights, x = rng.normal(size=(11, 3)), rng.normal(size=3)
+    assert program.is_quadratic
+    folded = program.quadratic_forms(weights) @ x @ x / (x @ x)
+    np.testing.assert_allclose(folded, program(weights, [x])[:, 0], rtol=0, atol=1e-12)
+
+
+@given(seeds)
+def test_gradient_matches_finite_differences(seed):
+    rng, qubits = np.random.default_rng(seed), cirq.LineQubit.range(3)
+    circuit = cirq.Circuit(random_gates(rng, qubits, 8, W + X))
+    program = compile_circuit(circuit, random_observables(rng, qubits), weights=W, inputs=X)
+    w, inputs, step = rng.normal(size=3), rng.normal(size=(4, 3)), 1e-6 * np.eye(3)
+    values, jacobian = program.gradient(w, inputs)
+    np.testing.assert_allclose(values, program([w], inputs)[0], atol=1e-12)
+    slopes = (program(w + step, inputs) - program(w - step, inputs)) / 2e-6
+    np.testing.assert_allclose(jacobian, slopes, atol=1e-6)
+
+
+@pytest.mark.parametrize("gate", [cirq.TOFFOLI, cirq.CSWAP, cirq.CCZ**0.3])
+def test_wider_gates_that_decompose(gate):
+    rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(3)
+    check(cirq.Circuit(random_gates(rng, qubits, 9, W + X), gate(*qubits)), qubits, rng)
+
+
+def test_a_wide_circuit_goes_to_qsim():
+    qubits = cirq.LineQubit.range(19)
+    chain = [cirq.CNOT(a, b) for a, b in zip(qubits, qubits[1:], strict=False)]
+    circuit = cirq.Circuit(cirq.ry(W[0]).on_each(qubits), chain, cirq.ry(X[0])(qubits[-1]))
+    program = compile_circuit(circuit, [cirq.Z(qubits[-1])], weights=W[:1], inputs=X[:1])
+    expected = np.cos(0.2) ** 19 * np.cos(0.3) - np.sin(0.2) * np.sin(0.3)
+    assert program([[0.2]], [[0.3]]).item() == pytest.approx(expected, abs=1e-4)
