@@ -1,0 +1,55 @@
+# Needs only python3 (3.11 or later) and make. Everything is installed inside this folder.
+PYTHON ?= python3
+UV_VERSION := 0.14.0
+
+UV := .tools/bin/uv
+READY := .venv/.ready
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+export UV_PYTHON_DOWNLOADS := never
+export UV_PROJECT_ENVIRONMENT := .venv
+export FROM
+
+# uv, pip and Snakemake need a cache folder, also where home is read-only.
+ifeq ($(shell d="$${XDG_CACHE_HOME:-$$HOME/.cache}"; mkdir -p "$$d" 2>/dev/null && test -w "$$d" && echo ok),)
+export XDG_CACHE_HOME := $(CURDIR)/.tools/cache
+endif
+
+.PHONY: all setup test data paper bench publish
+
+all: setup
+	.venv/bin/dvc repro
+
+# DVC has to be told when there is no git repository, as in a source archive.
+setup: $(READY)
+	@if [ ! -e .git ]; then grep -qs 'no_scm = true' .dvc/config.local || .venv/bin/dvc config --local core.no_scm true; \
+	elif grep -qs no_scm .dvc/config.local; then .venv/bin/dvc config --local --unset core.no_scm; fi
+
+test: $(READY)
+	.venv/bin/pytest -n auto
+
+data: $(READY)
+	.venv/bin/metavqc data $(if $(FROM),--from "$$FROM")
+
+paper: data
+	$(MAKE) all
+
+bench: $(READY) $(UV)
+	.venv/bin/python benchmarks/run.py
+
+publish:
+	@test -f reports/index.html || { echo "There is no report to publish yet: run make." >&2; exit 1; }
+	rm -rf reports/published.partial
+	mkdir reports/published.partial
+	cp -R reports/index.html $(wildcard reports/rl reports/classification reports/hardware) reports/published.partial
+	rm -rf reports/published
+	mv reports/published.partial reports/published
+
+$(UV):
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("metavqc needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m pip --version >/dev/null 2>&1 && pip="$(PYTHON) -m pip" || \
+		{ $(PYTHON) -m venv .tools/pip && pip=".tools/pip/bin/python -m pip"; } && \
+		$$pip install --quiet --no-user --upgrade --target .tools uv==$(UV_VERSION)
+
+$(READY): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+	touch $@

@@ -1,0 +1,77 @@
+# DVC snapshots each study; Snakemake decides which of its jobs have to run.
+stages:
+  data:
+    desc: Versions whatever `metavqc data` has fetched. It downloads nothing.
+    cmd: mkdir -p data/raw
+    outs:
+      - data/raw: {persist: true}
+
+  plan:
+    desc: Names every job by a hash of its settings, data, code and libraries.
+    cmd: metavqc plan
+    always_changed: true
+    deps: [data/raw]
+    params:
+      - params.yaml:
+    outs:
+      - data/plans: {persist: true}
+
+  rl:
+    cmd: snakemake rl
+    deps: [data/plans/rl.txt]
+    outs:
+      - data/runs/rl: {persist: true}
+      - reports/rl/tables: {persist: true}
+      - reports/rl/figures: {persist: true}
+      - reports/rl/plots: {persist: true, cache: false}
+      - reports/rl/summary.csv: {persist: true, cache: false}
+    metrics:
+      - reports/rl/metrics.json: {persist: true, cache: false}
+
+  classification:
+    cmd: snakemake classification
+    deps: [data/plans/classification.txt]
+    outs:
+      - data/features: {persist: true}
+      - data/runs/classification: {persist: true}
+      - reports/classification/tables: {persist: true}
+      - reports/classification/figures: {persist: true}
+      - reports/classification/plots: {persist: true, cache: false}
+      - reports/classification/summary.csv: {persist: true, cache: false}
+    metrics:
+      - reports/classification/metrics.json: {persist: true, cache: false}
+
+  hardware:
+    cmd: snakemake hardware
+    deps: [data/plans/hardware.txt, reports/classification/summary.csv]
+    outs:
+      - data/runs/hardware: {persist: true}
+      - reports/hardware/tables: {persist: true}
+      - reports/hardware/figures: {persist: true}
+      - reports/hardware/plots: {persist: true, cache: false}
+      - reports/hardware/summary.csv: {persist: true, cache: false}
+    metrics:
+      - reports/hardware/metrics.json: {persist: true, cache: false}
+
+  page:
+    cmd: snakemake
+    deps: [data/plans/all.txt, reports/rl/summary.csv, reports/hardware/summary.csv]
+    outs:
+      - data/runs/page: {persist: true}
+      - reports/index.html: {persist: true}
+
+plots:
+  - reports/rl/plots/held_out.csv:
+      {template: bar_horizontal, x: held_out, y: cell, title: Held-out return}
+  - reports/rl/plots/learning.csv:
+      {template: reports/rl/plots/curves.json, x: steps, y: best, title: Best training return}
+  - reports/classification/plots/test.csv:
+      {template: bar_horizontal, x: test_balanced_accuracy, y: cell, title: Balanced test accuracy}
+  - reports/classification/plots/convergence.csv:
+      {template: reports/classification/plots/curves.json, x: evaluations, y: best, title: Best fitness}
+  - reports/hardware/plots/accuracy.csv:
+      {template: bar_horizontal, x: accuracy, y: cell, title: Accuracy by device}
+  - reports/hardware/plots/shots.csv:
+      {template: reports/hardware/plots/curves.json, x: shots, y: accuracy, title: Emulated accuracy by shots}
+  - reports/hardware/plots/noise.csv:
+      {template: reports/hardware/plots/curves.json, x: noise_scale, y: accuracy, title: Emulated accuracy by noise}

@@ -1,0 +1,21 @@
+"""Finds what earlier parameters and earlier code left behind."""
+
+from pathlib import Path
+
+from metavqc.study.jobs import HASHED
+from metavqc.study.layout import CHECKPOINTS, FEATURES, LOGS, ORDERS, RUNS
+from metavqc.study.params import STUDIES
+from metavqc.study.plan import Plan
+
+
+def unplanned(plan: Plan) -> list[Path]:
+    """Outputs, checkpoints and logs with a job's name that the plan does not have."""
+    folders = [FEATURES, CHECKPOINTS, LOGS, ORDERS, RUNS / "page"]
+    for study in STUDIES:
+        folders += [RUNS / study / part for part in ("", "compiled", "verified", "drawn")]
+    return sorted(
+        path
+        for folder in folders
+        for path in folder.glob("*")
+        if HASHED.fullmatch(path.stem) and path.stem not in plan.jobs.by_name
+    )

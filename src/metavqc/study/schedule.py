@@ -1,0 +1,97 @@
+"""What the Snakefile asks of the plan: which outputs are wanted, and the orders for their jobs."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+
+from metavqc.errors import UserError
+from metavqc.store.files import json_bytes, write_json
+from metavqc.study.jobs import Job
+from metavqc.study.layout import LOGS, ORDERS
+from metavqc.study.workspace import lock
+
+
+class Schedule:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self._jobs: dict[str, Job] = {}
+        self._started: list[str] = []
+        # A cluster node reads the Snakefile again, for jobs whose orders are already written.
+        if workflow.is_main_process:
+            from metavqc.study.plan import Plan
+
+            with _without_traceback():
+                self._plan = Plan()
+            self._jobs = self._plan.jobs.by_name
+
+    def needs(self, name: str) -> list[str]:
+        """A job's inputs. Only those that are due are named, so file times decide nothing."""
+        if name not in self._jobs:
+            return []
+        options = self._workflow.dag_settings
+        forced = options.forceall or options.forcerun
+        return [
+            job.output if self._plan.is_due(job) else ancient(job.output)
+            for job in self._jobs[name].needs
+            if forced or self._plan.is_due(job)
+        ]
+
+    def searches(self, options: dict[str, Any]) -> list[str]:
+        """The inputs of `tune`, which is planned only when it is asked for."""
+        from metavqc.study.searches import plan_searches
+
+        with _without_traceback():
+            return self.needs(plan_searches(self._plan, options).name)
+
+    def start(self, logs: list[str]) -> None:
+        """Takes the study's lock, and writes an order for each job that is about to run."""
+        with _without_traceback():
+            self._lock = lock(f"a snakemake (log: {', '.join(map(os.path.relpath, logs))})")
+            self._plan.write()
+            for job in self._jobs.values():
+                if job.summary and self._plan.is_due(job):
+                    # Now, in case this process dies before the job is redone.
+                    Path(job.output).unlink(missing_ok=True)
+            waiting = self._workflow.dag.needrun_jobs()
+            self._started = [job.wildcards.get("name", job.name) for job in waiting]
+            self._write_orders()
+
+    def succeed(self) -> None:
+        for note in self._plan.notes():
+            print(note, file=sys.stderr)
+
+    def fail(self) -> None:
+        """Repeats why jobs failed, below Snakemake's own account."""
+        for log in (LOGS / f"{name}.log" for name in self._started):
+            text = log.read_text(errors="replace") if log.exists() else ""
+            _, found, message = text.rpartition("\nerror: job ")
+            if found:
+                print(f"error: job {message}", end="", file=sys.stderr)
+
+    def _write_orders(self) -> None:
+        written = set()
+        for name in self._started:
+            if name not in self._jobs:
+                raise UserError(f"params.yaml and the code as they are now have no job {name}")
+            job = self._jobs[name]
+            code = ORDERS / f"code-{job.code.digest}.json"
+            if code not in written:
+                write_json(code, job.code.files)
+                written.add(code)
+            order = {key: getattr(job, key) for key in ("task", "arguments", "output", "data")}
+            # In place, because jobs lock this file.
+            (ORDERS / f"{name}.json").write_bytes(json_bytes({**order, "code": str(code)}))
+            (LOGS / f"{name}.log").unlink(missing_ok=True)
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,17 @@
+"""One study's tables and figures."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from metavqc.report.build import build_study
+from metavqc.store.files import read_json
+from metavqc.study.bundle import pack
+
+
+def run(study: str, inputs: dict[str, Any], verdicts: str | None) -> bytes:
+    if verdicts:
+        inputs = {**inputs, "verdicts": read_json(Path(verdicts))}
+    with tempfile.TemporaryDirectory() as folder:
+        build_study(study, inputs, Path(folder))
+        return pack(Path(folder))
