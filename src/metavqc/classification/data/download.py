@@ -14,7 +14,8 @@ from metavqc.store.files import write_bytes
 Progress = Callable[[str, float], AbstractContextManager[Callable[[float], None]]]
 # Several times the largest file of the catalogue.
 MAX_DOWNLOAD_BYTES = 2**30
-TIMEOUT_SECONDS = 60
+# To connect, and between two pieces of the answer.
+TIMEOUT_SECONDS = (15, 60)
 _CHUNK_BYTES = 2**18
 
 

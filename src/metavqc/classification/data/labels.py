@@ -1,6 +1,7 @@
 """Numbers the classes that labels name, and finds the ones that a user asks for."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -14,13 +15,13 @@ ANY_FINDING = ("no finding", "any finding")
 
 
 def folded(text: str) -> str:
-    """What two spellings of one name share: letter case and spacing do not count."""
-    return " ".join(text.split()).casefold()
+    """What two spellings of one name share: letter case, spacing and Unicode form do not count."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def label_key(label: object) -> float | str:
-    """Equal for labels of one class, such as "Yes" and " yes", or 1 and "1.0"."""
-    text = folded(str(label))
+    """Equal for labels of one class, such as "Yes" and " yes.", or 1 and "1.0"."""
+    text = folded(str(label)).removesuffix(".")
     try:
         number = float(text.replace(",", "."))
     except ValueError:

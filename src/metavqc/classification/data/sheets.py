@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +24,12 @@ Row = tuple[int, list[str]]
 def column_key(name: str) -> str:
     """Equal for "Sepal Length" and "sepal_length"."""
     return folded(name.replace("_", " "))
+
+
+def holds_numbers(cells: list[str]) -> bool:
+    """Whether at least half of the filled cells are numbers, as in a sample and few headers."""
+    numeric = [isinstance(label_key(cell), float) for cell in cells if cell.strip()]
+    return 2 * sum(numeric) >= len(numeric)
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,9 @@ class Sheet:
             if width > 1:
                 break
         line, cells = _header(opening, width, known_column)
+        if len(opening[0][1]) == 1 and _names(opening[0], known_column) and holds_numbers(cells):
+            # One column alone: its commas are decimal marks.
+            separator, (line, cells) = ";", opening[0]
         return cls(path, separator, line, [" ".join(cell.split()) for cell in cells])
 
     @cached_property
@@ -79,17 +88,20 @@ class Sheet:
 
 def _filled_rows(path: Path, separator: str) -> Iterator[Row]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-        line = 1
+        # The added line stays a row of no cells, unless an open quote swallows it.
+        reader = csv.reader(chain(file, ["\n"]), delimiter=separator, skipinitialspace=True)
+        line = following = 1
         try:
             for cells in reader:
+                line, following = following, reader.line_num + 1
                 if any(map(str.strip, cells)) and not re.fullmatch("sep=.?", cells[0]):
                     yield line, cells
-                line = reader.line_num + 1
+            if cells:
+                raise UserError(f"{path}, line {line}: a quote is never closed")
         except UnicodeDecodeError:
             raise UserError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
         except csv.Error as error:
-            raise UserError(f"{path}, line {line}: {error}; is a quote left open?") from None
+            raise UserError(f"{path}, line {following}: {error}; is a quote left open?") from None
 
 
 def _width(cells: list[str]) -> int:
@@ -101,16 +113,16 @@ def _width(cells: list[str]) -> int:
 
 
 def _header(opening: list[Row], width: int, known_column: str | None) -> Row:
-    """The first row that names `known_column` above the numbers, or else the first full row."""
-    full = []
-    for line, cells in opening:
-        filled = [cell for cell in cells if cell.strip()]
-        # A header may leave its index column unnamed.
-        if len(filled) < max(min(2, width), width - 1):
-            continue
-        if known_column and column_key(known_column) in map(column_key, filled):
-            return line, cells
-        full.append((line, cells))
-        if 2 * sum(isinstance(label_key(cell), float) for cell in filled) > len(filled):
-            break
-    return (full or opening)[0]
+    """The first full row that names `known_column`, or else the first full row."""
+    # A header may leave its index column unnamed.
+    least = max(min(2, width), width - 1)
+    full = [row for row in opening if sum(map(bool, map(str.strip, row[1]))) >= least] or opening
+    for row in full:
+        # Further down, a row of numbers is a sample whose label happens to be that name.
+        if _names(row, known_column) and (row is full[0] or not holds_numbers(row[1])):
+            return row
+    return full[0]
+
+
+def _names(row: Row, column: str | None) -> bool:
+    return column is not None and column_key(column) in map(column_key, row[1])

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from metavqc.classification.data.labels import folded
-from metavqc.classification.data.sheets import Sheet, column_key
+from metavqc.classification.data.sheets import Sheet, column_key, holds_numbers
 from metavqc.errors import UserError
 from metavqc.schema import unknown
 
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?"}
 # Row numbers and identifiers would give the class away in a file that is sorted by it.
-_IDENTIFIER = re.compile(r"unnamed: \d+(\.\d+)?|index|(.* )?id")
+_IDENTIFIER = re.compile(r"unnamed: \d+(\.\d+)?|index|(.* )?id|row|rownames|#|no\.|nr\.?")
+_FRACTION = r"-?\d*[.,]0*[1-9]\d*"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{group}' \u00a0\u202f]\d{{3}})+([{point}]\d*)?"
 _GROUPED_WITH_POINT = re.compile(_GROUPED.format(group=",", point="."))
 _GROUPED_WITH_COMMA = re.compile(_GROUPED.format(group=".", point=","))
@@ -84,7 +85,7 @@ def _find(sheet: Sheet, name: str, kind: str = "column") -> int:
             f"{sheet.path} has no {kind} {name!r}: it reads as one column; "
             "separate the columns by commas, semicolons or tabs"
         )
-    numeric = 2 * sum(_with_point(cell) is not None for cell in sheet.names) > len(sheet.names)
+    numeric = holds_numbers(sheet.names)
     hint = f" (line {sheet.header_line} holds numbers: is the header missing?)" if numeric else ""
     raise UserError(f"{sheet.path}: {unknown(kind, name, _listed(sheet))}{hint}")
 
@@ -100,11 +101,18 @@ def _feature_columns(sheet: Sheet, taken: set[int]) -> list[int]:
     columns = [
         _find(sheet, sheet.names[place])
         for place in named
-        if place not in taken and not _IDENTIFIER.fullmatch(column_key(sheet.names[place]))
+        if place not in taken and not _is_identifier(sheet, place)
     ]
     if not columns:
         raise UserError(f"{sheet.path} has no feature columns, only {', '.join(_listed(sheet))}")
     return columns
+
+
+def _is_identifier(sheet: Sheet, column: int) -> bool:
+    """Named like one, and without the fractions of a measurement that shares the name."""
+    if not _IDENTIFIER.fullmatch(column_key(sheet.names[column])):
+        return False
+    return not any(re.fullmatch(_FRACTION, cells[column].strip()) for _, cells in sheet.rows())
 
 
 def _numbers(sheet: Sheet, columns: list[int]) -> np.ndarray:

@@ -1,0 +1,184 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from metavqc.classification.data import sheets
+from metavqc.classification.data.datasets import load_dataset, read_samples
+from metavqc.classification.data.spec import FeatureSpec
+from metavqc.errors import UserError
+
+CLEAN = """petal width,mass,kind
+0.5,1200.25,rosé
+-1.5,980,rosé
+2.125,1010.5,rosé
+3.5,2400,white
+4.75,2.5,white
+5,3100.75,white
+"""
+VALUES = [[0.5, 1200.25], [-1.5, 980], [2.125, 1010.5], [3.5, 2400], [4.75, 2.5], [5, 3100.75]]
+HEADER, *ROWS = CLEAN.splitlines()
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def with_first_column(name, cell="{}"):
+    return "\n".join([f"{name},{HEADER}", *(f"{cell.format(i)},{r}" for i, r in enumerate(ROWS))])
+
+
+SAVED = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", " | "),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "quoted decimal commas": re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "thousands commas": CLEAN.replace("1200.25", '"1,200.25"').replace("2400", '"2,400"'),
+    "thousands points": GERMAN.replace("1200,25", "1.200,25").replace("2400", "2.400"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "sep line": "sep=;\n" + GERMAN,
+    "header spelling": CLEAN.replace(HEADER, " Petal_Width , MASS ,Kind "),
+    "label spelling": CLEAN.replace("980,rosé", "980, ROSE\u0301 ").replace(
+        "2.5,white", "2.5,White."
+    ),
+    "empty rows": "\n\n" + CLEAN.replace("\n", "\n,,\n \n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "title": "Wines, by kind; 2024\n\n" + CLEAN,
+    "padded title": "Wines;;\nExported;today;\n" + GERMAN,
+    "title with a year": "Season,2024,12\n" + CLEAN,
+    "repeated header": CLEAN.replace("3.5,", f"{HEADER}\n3.5,"),
+    "pandas index": with_first_column(""),
+    "pandas index saved twice": with_first_column("Unnamed: 0"),
+    "identifier": with_first_column("Sample_ID", "S{}"),
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text):
+        path = tmp_path / "wines.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
+
+
+def load(path, label="kind", **settings):
+    return load_dataset(FeatureSpec(dataset=str(path), label=label, **settings), path.parent)
+
+
+def contents(dataset):
+    splits = dataset.train, dataset.val, dataset.test
+    return dataset.class_names, [(split.x.tolist(), split.y.tolist()) for split in splits]
+
+
+def test_a_clean_file(write):
+    dataset = load(write(CLEAN))
+    assert (dataset.name, dataset.columns) == ("wines", ["petal width", "mass"])
+    names, splits = contents(dataset)
+    assert names == ["rosé", "white"]
+    read = [pair for x, y in splits for pair in zip(x, y, strict=True)]
+    assert sorted(read) == sorted(zip(VALUES, [0, 0, 0, 1, 1, 1], strict=True))
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms_read_as_the_clean_file(write, form):
+    expected = contents(load(write(CLEAN)))
+    path = write(SAVED[form])
+    assert contents(load(path)) == expected
+    assert read_samples(path, ["petal width", "mass"]).tolist() == VALUES
+
+
+@given(
+    arrays(float, (4, 3), elements=st.floats(-1e9, 1e9)),
+    st.sampled_from([(",", "."), (";", "."), ("\t", "."), (";", ",")]),
+    st.booleans(),
+)
+def test_what_pandas_writes_is_read_exactly(tmp_path_factory, x, marks, index):
+    path = tmp_path_factory.getbasetemp() / "frame.csv"
+    pd.DataFrame(x, columns=list("abc")).to_csv(path, sep=marks[0], decimal=marks[1], index=index)
+    assert (read_samples(path, list("abc")) == x).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("kind", "kinds"), "unknown label column 'kind' .did you mean 'kinds'"),
+        ("\n".join(ROWS), "is the header missing"),
+        (CLEAN.replace("petal width", "w").replace(",", " "), "reads as one column"),
+        (CLEAN.replace("980", "NaN"), "line 3, column 'mass': the value is missing or NaN"),
+        (CLEAN.replace("980", ""), "line 3, column 'mass': the value is missing"),
+        (CLEAN.replace("980", "inf"), "not a finite number"),
+        (GERMAN.replace("2400", "heavy"), "line 5, column 'mass': 'heavy' is not a number"),
+        (with_first_column("colour", "red"), "column 'colour': 'red' is not a number"),
+        (GERMAN.replace("4,75", "4.75"), "line 6.*another decimal mark"),
+        ('a,kind\n"1,200",x\n7,y\n', "line 2.*could be 1.200 or 1200"),
+        (CLEAN.replace("980,rosé", "980"), "line 3, column 'kind': the label is missing"),
+        (CLEAN.replace("2.125", "2,125"), "line 4: 4 cells, but the header on line 1 has 3"),
+        (CLEAN.replace("white", "rosé"), "single class, 'rosé'"),
+        (CLEAN + "1,2,red\n", r"class 'red' has too few rows \(1\)"),
+        (CLEAN.replace("mass", "Kind"), "2 columns named 'kind'"),
+        (CLEAN.replace("mass", "Petal width"), "2 columns named 'petal width'"),
+        (CLEAN.replace("mass", ""), "column 2 has values but no name"),
+        ("id,kind\n1,a\n2,b\n", "no feature columns"),
+        ("a,kind\n" + "".join(f"1,{i}.5\n" for i in range(101)), "101 different labels"),
+        (CLEAN.replace("980,", '980,"'), "line 3.*quote"),
+        (HEADER, "no rows below its header"),
+        ("\n", "is empty"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_bad_file_names_the_cause(write, text, message):
+    with pytest.raises(UserError, match=message):
+        load(write(text))
+
+
+def test_a_class_name_is_not_taken_for_the_label_column(write):
+    with pytest.raises(UserError, match="unknown label column .white."):
+        load(write(CLEAN), label="white")
+
+
+def test_no_label_column_given(write):
+    with pytest.raises(UserError, match="--label COLUMN; its columns are petal width, mass, kind"):
+        load(write(CLEAN), label=None)
+
+
+def test_a_file_past_the_limit(write, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_CSV_BYTES", 50)
+    with pytest.raises(UserError, match="past the limit"):
+        load(write(CLEAN))
+
+
+def test_ignored_columns_and_a_measurement_named_like_an_identifier(write):
+    assert load(write(with_first_column("note", "x")), ignore="Note").columns[0] == "petal width"
+    assert load(write(with_first_column("ID", "{}.5"))).columns[0] == "ID"
+
+
+def test_numeric_labels_sort_as_numbers_and_are_never_indices(write):
+    path = write(CLEAN.replace("980,rosé", "980,10.0").replace("rosé", "10").replace("white", "2"))
+    assert load(path).class_names == ["2", "10"]
+    assert load(path, classes="10,2").class_names == ["10", "2"]
+    with pytest.raises(UserError, match="unknown class 0"):
+        load(path, classes=[0, 1])
+
+
+def test_samples_to_predict_match_columns_by_name(write):
+    path = write("note,Mass,kind,petal width\nfirst,7,,0.5\n")
+    assert read_samples(path, ["petal width", "mass"]).tolist() == [[0.5, 7]]
+    with pytest.raises(UserError, match="unknown column 'height'"):
+        read_samples(path, ["mass", "height"])
+    assert read_samples(write("mass\n1,5\n2,25\n"), ["mass"]).tolist() == [[1.5], [2.25]]
+
+
+@pytest.mark.parametrize(
+    "text", ["5,6,7\n8,9,0", "0,1,2\n5,6,7\n8,9,0", "label,a,b,c\n1,5,6,7\n0,8,9,0"]
+)
+def test_pixel_rows_with_or_without_a_header(write, text):
+    assert np.array_equal(read_samples(write(text), None), [[5, 6, 7], [8, 9, 0]])
