@@ -46,6 +46,7 @@ SAVED = {
     "label spelling": CLEAN.replace("980,rosé", "980, ROSE\u0301 ").replace(
         "2.5,white", "2.5,White."
     ),
+    "decomposed accents": CLEAN.replace("é", "e\u0301"),
     "empty rows": "\n\n" + CLEAN.replace("\n", "\n,,\n \n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "title": "Wines, by kind; 2024\n\n" + CLEAN,
@@ -141,13 +142,19 @@ def test_a_bad_file_names_the_cause(write, text, message):
 
 
 def test_a_class_name_is_not_taken_for_the_label_column(write):
-    with pytest.raises(UserError, match="unknown label column .white."):
+    with pytest.raises(UserError, match="unknown label column 'white'"):
         load(write(CLEAN), label="white")
 
 
 def test_no_label_column_given(write):
     with pytest.raises(UserError, match="--label COLUMN; its columns are petal width, mass, kind"):
         load(write(CLEAN), label=None)
+
+
+def test_a_very_wide_table(write):
+    names = [f"gene {i}" for i in range(20_000)]
+    path = write(",".join(names) + "\n" + ",".join(["0.123456789"] * len(names)))
+    assert read_samples(path, names).shape == (1, 20_000)
 
 
 def test_a_file_past_the_limit(write, monkeypatch):

@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +17,11 @@ ANY_FINDING = ("no finding", "any finding")
 
 def folded(text: str) -> str:
     """What two spellings of one name share: letter case, spacing and Unicode form do not count."""
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    return _tidied(text, "NFKC").casefold()
+
+
+def _tidied(text: str, form: Literal["NFC", "NFKC"]) -> str:
+    return " ".join(unicodedata.normalize(form, text).split())
 
 
 def label_key(label: object) -> float | str:
@@ -35,7 +40,7 @@ def number_labels(train: Iterable, *others: Iterable) -> tuple[list[str], list[n
     spellings: dict[float | str, str] = {}
     for label, _ in Counter(splits[0]).most_common():
         key = label_key(label)
-        name = f"{key:.15g}" if isinstance(key, float) else " ".join(str(label).split())
+        name = f"{key:.15g}" if isinstance(key, float) else _tidied(str(label), "NFC")
         spellings.setdefault(key, name)
     keys = sorted(spellings, key=lambda key: (isinstance(key, str), key))
     places = {key: place for place, key in enumerate(keys)}

@@ -87,6 +87,8 @@ class Sheet:
 
 
 def _filled_rows(path: Path, separator: str) -> Iterator[Row]:
+    # Under a separator that is only being tried, a whole line of a wide table is one cell.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CSV_BYTES))
     with path.open(encoding="utf-8-sig", newline="") as file:
         # The added line stays a row of no cells, unless an open quote swallows it.
         reader = csv.reader(chain(file, ["\n"]), delimiter=separator, skipinitialspace=True)
@@ -100,8 +102,6 @@ def _filled_rows(path: Path, separator: str) -> Iterator[Row]:
                 raise UserError(f"{path}, line {line}: a quote is never closed")
         except UnicodeDecodeError:
             raise UserError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from None
-        except csv.Error as error:
-            raise UserError(f"{path}, line {following}: {error}; is a quote left open?") from None
 
 
 def _width(cells: list[str]) -> int:
