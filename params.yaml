@@ -1,5 +1,77 @@
 # Everything that a study varies. docs/parameters.md explains each key.
 
+rl:
+  seeds: [0, 1, 2, 3, 4]
+  environments: [CartPole-v1, MiniGrid-Empty-5x5-v0]
+  run: [paper, tuned, classical]  # the presets that the study runs
+  levels: {CartPole-v1: 475, MiniGrid-Empty-5x5-v0: 0.85}  # the return that learning speed is timed to
+
+  # A run takes its preset's `defaults`, then each matching entry of `environments` in order.
+  # `settings` are by optimizer. docs/rl.md and docs/optimizers.md list the keys.
+  presets:
+    paper:  # Kölle et al. 2024; `settings` are their Table I
+      optimizers: [sa, pso, aco, ts, hs, ga, random]
+      default_optimizer: pso
+      defaults:
+        episodes: 3
+        spread: 0.01
+        sigma: 0.02
+        policy: {encoding: amplitude, layers: 4, action: argmax, train_output_scales: true}
+        settings:
+          sa: {temperature: 500000.0, cooling_rate: 0.001, stop_temperature: 0.001}
+          pso: {population: 20, inertia: 0.9, cognitive: 1.0, social: 2.0}
+          aco: {population: 30, evaporation_rate: 0.95, alpha: 1.0, beta: 1.5}
+          ts: {population: 40, tabu_size: 10, accept_worse: false}
+          hs: {population: 100, memory_rate: 0.8, pitch_rate: 0.5, bandwidth: 0.3}
+          ga: {population: 500, parents: 10}
+          random: {population: 100}
+      environments:
+        CartPole-v1: {steps: 9000000, held_out_episodes: 1000}
+        MiniGrid-*:
+          steps: 5000000
+          view_size: 5
+          sigma: 0.01
+          policy: {encoding: mps, layers: 1, bond_dimension: 1, actions: 6, action: softmax, train_output_scales: false}
+          settings:
+            sa: {temperature: 3000.0}
+            pso: {inertia: 0.4, social: 1.5}
+            aco: {population: 10, evaporation_rate: 0.9, alpha: 0.5, beta: 0.3}
+            ts: {population: 20, tabu_size: 7}
+            hs: {population: 30, memory_rate: 0.9, pitch_rate: 0.3, bandwidth: 0.1}
+
+    tuned:  # our best, within the same budgets
+      optimizers: [sa, pso, aco, ts, hs, ga, cma, spsa, hybrid, random]
+      default_optimizer: ga
+      defaults:
+        steps: 500000
+        episodes: 4
+        shared_episodes: true
+        reevaluation: 0.15
+        spread: 0.5
+        sigma: 0.15
+        policy: {encoding: angle, layers: 2, normalise: true, train_input_scales: true, train_output_scales: true}
+      environments:
+        CartPole-v1:
+          steps: 9000000
+          episodes: 10
+          held_out_episodes: 1000
+          policy: {encoding: amplitude, layers: 2, constant: 1.0, normalise: false}
+        MiniGrid-*:
+          steps: 5000000
+          view_size: 5
+          episodes: 8
+          spread: 0.15
+          policy: {encoding: mps, layers: 1, actions: 6, site_scale: 0.033, normalise: false, action: softmax, output_scale: 20.0}
+
+    classical:  # the control: `tuned` with a neural network of about as many weights
+      base: tuned
+      optimizers: [ga]
+      defaults:
+        policy: {encoding: classical, hidden: 4, train_output_scales: false}
+      environments:
+        MiniGrid-*:
+          policy: {hidden: 2, input_scale: 0.2}
+
 # Mordacci and Amoretti's study. A run's settings are its preset's, then its method's, then its
 # data set's. docs/classification.md explains each key.
 classification:
