@@ -107,7 +107,7 @@ classification:
       data: {features: 32, standardise: true, scaling: global, centre: 0}
       circuit: {ansatz: reupload, qubits: 2, layers: 1}
       input_scales: {start: 0, decay: 1}
-      output_scales: {start: 4}
+      output_scale: 4
       class_weights: true
       multiclass: separate
       fitness: cross_entropy
