@@ -48,11 +48,11 @@ class Search(Settings):
     bounded: bool = True  # whether the optimizer must stay within [0, 1]
 
 
-class Scales(Settings):
-    """Trainable factors."""
+class InputScales(Settings):
+    """A trainable factor on the feature in each rotation that uploads one."""
 
-    start: float = Field(1, ge=-100, le=100)
-    decay: float = Field(0, ge=0)  # fitness lost for each squared unit, times the samples
+    start: float = Field(1.0, ge=-100, le=100)
+    decay: float = Field(0.0, ge=0, le=1e12)  # the pull back to `start`, as in ridge regression
 
 
 class Refinement(Settings):
@@ -72,7 +72,7 @@ class AdamSettings(Settings):
 
 
 class ControlSettings(Settings):
-    c: float = Field(1, gt=0)  # the inverse strength of regularisation
+    c: float = Field(1.0, gt=0)  # the inverse strength of regularisation
     max_samples: Annotated[int, Field(ge=2)] | None = None  # fit a subsample of a larger split
 
 
@@ -86,8 +86,8 @@ class Recipe(Settings):
     search: Search | None = None
     refine: Refinement | None = None
     readout: int = Field(0, ge=0)
-    input_scales: Scales | None = None
-    output_scales: Scales | None = None
+    input_scales: InputScales | None = None
+    output_scale: Annotated[float, Field(gt=0, le=1000)] | None = None  # where a trained one starts
     multiclass: Annotated[Literal["joint", "separate"], AnyCase] = "joint"
     fitness: Annotated[Literal["accuracy", Loss], AnyCase] = "accuracy"
     optimizer: Name | None = None
@@ -116,9 +116,11 @@ class Config(Recipe):
             raise ValueError("give `evaluations`, the optimizer's budget")
         if self.optimizer == ADAM and self.search:
             raise ValueError("adam follows a gradient, so it cannot search for gates")
+        if self.search and not self.search.bounded and self.settings.get("spread") is None:
+            raise ValueError("without bounds, settings.spread must say how candidates start")
         if self.refine and not self.search:
             raise ValueError("`refine` follows a search for gates; give `search` too")
-        if self.search and not self.refine and (self.input_scales or self.output_scales):
+        if self.search and not self.refine and (self.input_scales or self.output_scale):
             raise ValueError("after a search for gates, scales are trained by `refine`; give it")
         return self
 

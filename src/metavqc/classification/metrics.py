@@ -1,0 +1,28 @@
+"""Scores of class probabilities, in NumPy, so that a training job need not import scikit-learn."""
+
+from typing import Any
+
+import numpy as np
+
+
+def scores(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    """The scores of a split that holds every class. The confusion's rows are the true classes."""
+    classes = probabilities.shape[1]
+    cells = labels * classes + probabilities.argmax(axis=1)
+    confusion = np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+    # As MedMNIST defines it: of class 1 if there are two, else the mean of each against the rest.
+    ranked = [1] if classes == 2 else range(classes)
+    return {
+        "accuracy": float(confusion.trace() / len(labels)),
+        "balanced_accuracy": float(np.mean(confusion.diagonal() / confusion.sum(axis=1))),
+        "auc": float(np.mean([auc(labels == i, probabilities[:, i]) for i in ranked])),
+        "confusion": confusion.tolist(),
+        "samples": len(labels),
+    }
+
+
+def auc(positive: np.ndarray, score: np.ndarray) -> float:
+    """The chance that a positive sample outscores a negative one, with ties counted as half."""
+    hits, others = score[positive], np.sort(score[~positive])
+    beaten = np.searchsorted(others, hits, "left") + np.searchsorted(others, hits, "right")
+    return float(beaten.sum() / (2 * len(hits) * len(others)))
