@@ -108,7 +108,7 @@ class Program:
 
     def quadratic_forms(self, W: np.ndarray) -> np.ndarray:
         """M[candidate, output], with which unit amplitudes v give v @ M @ v; see `is_quadratic`."""
-        return self._evaluator.quadratic_forms(W)
+        return self._evaluator.quadratic_forms(np.ascontiguousarray(W))
 
     @property
     def is_quadratic(self) -> bool:

@@ -211,7 +211,7 @@ def quadratic_forms(
 ) -> np.ndarray:
     """M[candidate, output, i, j], such that a start with real amplitudes v gives v M v.
 
-    The basis states evolve side by side, as one long state. Weights are the first columns of W.
+    The basis states evolve side by side, as one long state.
     """
     size, columns, outputs = 1 << qubits, len(basis), terms[-1]["output"] + 1
     forms = np.zeros((len(W), outputs, columns, columns))

@@ -44,7 +44,7 @@ class Journal:
     ) -> np.ndarray:
         """`function(batch, *args)`, an array with a row per candidate, or its remembered result."""
         if self._past or self._unread:
-            return self._replay(batch)
+            return self._replay(lambda: function(batch, *args), batch)
         result = function(batch, *args)
         now = time.perf_counter()
         self.seconds = now - self._start
@@ -66,7 +66,7 @@ class Journal:
         self._segments += 1
         self._new, self._stamps, self._saved = [], [], time.perf_counter()
 
-    def _replay(self, batch: np.ndarray) -> np.ndarray:
+    def _replay(self, recompute: Callable[[], np.ndarray], batch: np.ndarray) -> np.ndarray:
         if not self._past:
             segment = files.read_arrays(self._unread.popleft())
             results = np.split(segment["results"], segment["ends"][:-1])
@@ -74,10 +74,12 @@ class Journal:
             self._expected = int(segment["last_batch"])
         result, self.seconds = self._past.popleft()
         strayed = not self._past and zlib.crc32(batch.tobytes()) != self._expected
+        if not (strayed or self._past or self._unread):  # a user's environment may have changed
+            strayed = not np.array_equal(result, recompute(), equal_nan=True)
         if strayed or len(result) != len(batch):
             raise UserError(
-                f"the checkpoint in {self._folder} is not of this run: the optimizer changed, or "
-                "does not repeat from its seed. Delete that folder to start again"
+                f"the checkpoint in {self._folder} is not of this run: its code changed, or does "
+                "not repeat from its seed. Delete that folder to start again"
             )
         self._saved = time.perf_counter()
         self._start = self._saved - self.seconds

@@ -1,0 +1,61 @@
+"""`metavqc rl`."""
+
+from typing import Annotated
+
+import typer
+
+from metavqc.cli import shared
+
+
+def rl(
+    environment: Annotated[
+        str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
+    ],
+    out: shared.Out,
+    optimizer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default the preset's own.")
+    ] = None,
+    preset: shared.Preset = "tuned",
+    seed: shared.SeedOption = 0,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Budget in environment steps.")
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="Budget in seconds, in place of steps.")
+    ] = None,
+    backend: shared.BackendOption = None,
+    assignments: shared.Set = None,
+    params: shared.Params = None,
+    force: shared.Force = False,
+) -> None:
+    """Train a policy on a Gymnasium environment."""
+    from metavqc.study.params import load_section
+
+    given = {"steps": steps, "seconds": seconds, "backend": backend}
+    overrides = shared.overrides(assignments) | {k: v for k, v in given.items() if v is not None}
+    config = load_section("rl", params).resolve(preset, environment, optimizer, seed, overrides)
+
+    from metavqc.store import journal, runs
+
+    if not force:
+        runs.require_free(out, config.model_dump(mode="json"))
+
+    from metavqc.rl.prepare import prepare
+    from metavqc.rl.train import train
+
+    prepared, checkpoint = prepare(config.task), out / "checkpoint"
+    label = f"{environment}, {config.optimizer}"
+    with shared.progress(label, config.seconds or config.steps) as advance_to:
+        run = train(config, prepared, checkpoint=checkpoint, progress=advance_to)
+    runs.write_run(out, run)
+    journal.discard(checkpoint)
+
+    record = run.record
+    low, high = record["held_out_interval"]
+    count = record["held_out_episodes"]
+    method = f"95% interval {low:.4g} to {high:.4g}, {count:,} episodes" if count else "exact"
+    print(f"{label} ({config.preset}): {record['steps']:,} steps in {run.times['seconds']:.1f} s")
+    print(f"  held-out return   {record['held_out']:.4g} ({method})")
+    print(f"  best in training  {record['train_best']:.4g}")
+    print(f"  random actions    {record['random_actions']:.4g}")
+    print(f"  saved in {out}")

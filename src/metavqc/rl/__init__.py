@@ -1,0 +1,1 @@
+"""The RL study: policies, environments, rollouts and one training run."""

@@ -1,0 +1,55 @@
+"""What a policy needs to know of an environment, as plain values that a run can store."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from metavqc.errors import UserError
+
+
+@dataclass(frozen=True)
+class Spaces:
+    shape: list[int]  # of an observation; empty for a Discrete one
+    low: list[float | None]  # by value; None where there is no bound
+    high: list[float | None]
+    actions: int  # choices, or the values in a Box action
+    first_action: int
+    action_box: dict[str, Any] | None  # a Box action's shape, dtype, low and high
+    max_steps: int
+
+    @property
+    def states(self) -> int | None:
+        """How many values a Discrete observation takes."""
+        return None if self.shape else int(self.high[0] - self.low[0]) + 1  # type: ignore[operator]
+
+    def rows(self, observations: Any) -> np.ndarray:
+        """A batch of the environment's observations as [samples, values]."""
+        if not isinstance(observations, np.ndarray) or observations.dtype == object:
+            observations = [o["image"] if isinstance(o, Mapping) else o for o in observations]
+        try:
+            values = np.array(observations, dtype=np.float64, order="C")
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"observations must be numbers of shape {self.shape}: {error}"
+            ) from None
+        size = math.prod(self.shape)
+        if list(values.shape[1:]) not in (self.shape, [size]) and values.size:
+            raise UserError(
+                f"an observation must have shape {tuple(self.shape)}, not {values.shape[1:]}"
+            )
+        if not np.isfinite(values).all():
+            raise UserError("an observation holds NaN or an infinite value")
+        if not self.shape and not np.isin(values - self.low[0], range(self.states or 0)).all():
+            raise UserError(f"an observation must be a whole number in {self.low + self.high}")
+        return values.reshape(len(values), size)
+
+    def native_actions(self, actions: np.ndarray) -> Any:
+        """Action indices, or rows of values in [-1, 1], as the environment takes them."""
+        if self.action_box is None:
+            return (actions + self.first_action).tolist()
+        low, high = np.array(self.action_box["low"]), np.array(self.action_box["high"])
+        values = np.clip(low + (high - low) * (actions + 1) / 2, low, high)
+        return values.astype(self.action_box["dtype"]).reshape(-1, *self.action_box["shape"])
