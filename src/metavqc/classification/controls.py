@@ -55,10 +55,8 @@ class Control:
 
 def fit_control(config: Config, features: np.ndarray, labels: np.ndarray) -> tuple[Control, int]:
     """The control that `config` names, and the number of samples that it was fitted on."""
-    counts = np.bincount(labels)
     if config.control == "majority":
-        odds = counts[1:] / counts[0] if len(counts) == 2 else counts
-        return Control(np.zeros((features.shape[1], len(odds))), np.log(odds)), len(labels)
+        return majority(features, labels), len(labels)
     from threadpoolctl import threadpool_limits
 
     settings = ControlSettings.parse(config.settings)
@@ -72,6 +70,13 @@ def fit_control(config: Config, features: np.ndarray, labels: np.ndarray) -> tup
         weights = class_weights(labels, config.class_weights)[labels]
         fitted = LogisticRegression(C=settings.c, max_iter=1000).fit(features, labels, weights)
     return Control(fitted.coef_.T, fitted.intercept_), len(rows)
+
+
+def majority(features: np.ndarray, labels: np.ndarray) -> Control:
+    """Gives every sample the classes' shares of the training split."""
+    counts = np.bincount(labels)
+    odds = counts[1:] / counts[0] if len(counts) == 2 else counts
+    return Control(np.zeros((features.shape[1], len(odds))), np.log(odds))
 
 
 def _svc(features: np.ndarray, labels: np.ndarray, c: float, balanced: bool) -> Control:

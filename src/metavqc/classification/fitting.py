@@ -46,11 +46,12 @@ def fit_circuit(
     config: Config,
     features: np.ndarray,
     labels: np.ndarray,
-    compiled: Arrays | None,
-    journal: Journal,
+    compiled: Arrays | None = None,
+    journal: Journal | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> tuple[Champion, Trace]:
     """The candidate with the best training fitness. `progress` is told the share that is done."""
+    journal = journal or Journal(None, None)
     outputs = output_count(int(labels.max()) + 1)
     separate = config.multiclass == "separate" and outputs > 1
     template = without_constants(_template(config, compiled, outputs, separate), features)
