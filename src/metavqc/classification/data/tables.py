@@ -195,7 +195,7 @@ def _fault(sheet: Sheet, cell: _Cell) -> str:
     if value is None:
         return (
             f"{place}: {text!r} is not a number; features must be numeric "
-            "(the data setting `ignore` leaves columns out)"
+            "(--ignore COLUMN, or the data setting `ignore`, leaves a column out)"
         )
     if not math.isfinite(value):
         return f"{place}: {text!r} is not a finite number"
