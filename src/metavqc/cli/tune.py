@@ -1,0 +1,109 @@
+"""`metavqc tune`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from metavqc.cli import shared
+from metavqc.errors import UserError
+
+
+def tune(
+    environment: Annotated[
+        str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")],
+    optimizer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default the preset's own.")
+    ] = None,
+    preset: shared.Preset = "tuned",
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=CHOICES",
+            help="A list such as [10, 20], or a range such as {low: 0.01, high: 1, log: true}; "
+            "may be repeated. By default a grid brackets the preset's settings.",
+        ),
+    ] = None,
+    space: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The same, as a YAML mapping.")
+    ] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Let Optuna choose N trials, in place of a grid."),
+    ] = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="N,N,N", help="Tuning seeds; by default 1000,1001,1002."),
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Budget of each run in environment steps.")
+    ] = None,
+    assignments: shared.Set = None,
+    params: shared.Params = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a different search in the folder.")
+    ] = False,
+) -> None:
+    """Search for an RL optimizer's settings, on seeds that are never reported."""
+    from metavqc.store import files, journal
+    from metavqc.study.params import load_section
+    from metavqc.study.tuning_files import BEST, RESULT, result_files
+    from metavqc.study.tuning_plan import SEEDS, plan_search
+
+    search = plan_search(
+        load_section("rl", params),
+        preset,
+        environment,
+        optimizer,
+        overrides=shared.overrides(assignments) | ({} if steps is None else {"steps": steps}),
+        space=_space(space, vary),
+        seeds=SEEDS if seeds is None else seeds.replace(",", " ").split(),
+        trials=trials,
+    )
+    if not force and (out / RESULT).exists():
+        earlier = files.read_json(out / RESULT)
+        if not isinstance(earlier, dict) or earlier.get("search") != search.model_dump(mode="json"):
+            raise UserError(f"{out} holds another search; choose another folder or pass --force")
+    out.mkdir(parents=True, exist_ok=True)  # fails now, not after the search
+
+    from metavqc.study.tuning import run_search
+
+    label, checkpoint = f"{environment}, {search.base.optimizer}", out / "checkpoint"
+    with shared.progress(label, search.size + 1) as advance_to:
+        result = run_search(search, checkpoint=checkpoint, progress=advance_to)
+    for name, content in result_files(result).items():
+        files.write_bytes(out / name, content)
+    journal.discard(checkpoint)
+
+    rows, skipped = result["trials"], result["skipped"]
+    best = rows[result["best"]]
+    chosen = ", ".join(f"{key}={value}" for key, value in best["values"].items())
+    chosen = chosen if result["best"] else "the preset"
+    print(f"{label} ({search.base.preset}): {len(rows)} trials on seeds {search.seeds}")
+    if skipped:
+        print(f"  skipped {len(skipped)}, such as {skipped[0]['cause']}")
+    print(f"  validation return of the preset  {rows[0]['validation']:.4g}")
+    print(f"  of the best trial                {best['validation']:.4g} ({chosen})")
+    print(f"  settings for params.yaml in {out / BEST}")
+
+
+def _space(file: Path | None, vary: list[str] | None) -> Any:
+    """The keys of the file, and those of --vary in their place."""
+    from metavqc.study.params import MAX_BYTES, parse_yaml
+    from metavqc.study.tuning_space import parse_space
+
+    space = {}
+    if file:
+        try:
+            if file.stat().st_size > MAX_BYTES:
+                raise UserError(f"larger than the limit of {MAX_BYTES:,} bytes")
+            space = parse_space(parse_yaml(file.read_bytes()))
+        except UserError as error:
+            raise UserError(f"{file}: {error}") from None
+    for text in vary or []:
+        if "=" not in text:
+            raise UserError(f"--vary takes KEY=CHOICES, not {text!r}")
+        space |= parse_space(shared.overrides([text]))
+    return space
