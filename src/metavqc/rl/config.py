@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from metavqc.plugins import is_plugin
 from metavqc.schema import AnyCase, Backend, Seed, Settings
@@ -35,6 +35,13 @@ class World(Settings):
     options: dict[str, Any] = Field(default_factory=dict)  # passed to its constructor
     max_steps: int | None = Field(None, ge=1, le=1_000_000)
     view_size: int | None = Field(None, ge=3, le=31)  # MiniGrid only
+
+    @field_validator("view_size")
+    @classmethod
+    def _odd(cls, size: int | None) -> int | None:
+        if size and not size % 2:
+            raise ValueError(f"should be odd, so that the agent is in the middle, not {size}")
+        return size
 
 
 class TaskSpec(World):
