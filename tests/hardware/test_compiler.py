@@ -1,0 +1,122 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from metavqc.engine.program import RX, RY, RZ
+from metavqc.errors import UserError
+from metavqc.hardware.catalogue import KNOWN, load_device
+from metavqc.hardware.compiler import compile_program
+from metavqc.hardware.properties import parse_device
+
+from .circuits import (
+    SNAPSHOTS,
+    cnot,
+    expected,
+    program_of,
+    properties,
+    random_program,
+    ring,
+    turn,
+    z_values,
+)
+
+
+def check_random_circuits(device, seed, count):
+    """Returns the native circuits, once their ⟨Z⟩ has been held to Cirq's."""
+    rng = np.random.default_rng(seed)
+    circuits, swaps = [], 0
+    for _ in range(count):
+        program = random_program(rng, rng.integers(3, 7), rng.integers(30), rng.integers(1, 4))
+        # At 0 and π, where clipped features lie, Euler angles are degenerate.
+        X = np.array([rng.uniform(-7, 7, program.inputs), rng.choice([0, np.pi], program.inputs)])
+        compiled = compile_program(program, device)
+        circuit = compiled.bind(X)
+        for sample, x in enumerate(X):
+            values = z_values(circuit.to_cirq(sample), circuit.measured)
+            np.testing.assert_allclose(values, expected(program, x), rtol=0, atol=1e-9)
+        swaps += any(step.swap for step in compiled.route.steps)
+        circuits.append(circuit)
+    assert swaps, "no circuit needed routing"
+    return circuits
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_named_devices_keep_expectations(name):
+    check_random_circuits(load_device(name), len(name), 6)
+
+
+def test_prx_goes_with_iswap_too():
+    check_random_circuits(parse_device(properties(gates=("prx", "iswap")), "mixed"), 0, 6)
+
+
+@pytest.mark.parametrize("name", SNAPSHOTS)
+def test_snapshots_keep_expectations_with_native_gates_on_live_edges(shared, name):
+    path = shared / "devices" / f"{name}.json"
+    raw = json.loads(path.read_text())
+    qubits, pairs = (raw["standardized"][f"{n}QubitProperties"] for n in ("one", "two"))
+    for circuit in check_random_circuits(load_device(str(path)), SNAPSHOTS.index(name), 8):
+        for gate in circuit.gates:
+            assert gate.name in raw["paradigm"]["nativeGateSet"]
+            for qubit in gate.qubits:
+                assert qubits[str(qubit)]["oneQubitFidelity"][0]["fidelity"] > 0.5
+            if len(gate.qubits) == 2:
+                pair = pairs["{}-{}".format(*gate.qubits)]
+                assert pair["twoQubitGateFidelity"][0]["fidelity"] > 0.5
+            if gate.name == "rx":
+                assert set(abs(gate.angles[:, 0])) <= {np.pi / 2, np.pi}
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_a_circuit_with_an_empty_light_cone_still_names_its_qubit(name):
+    program = program_of(3, [cnot(1, 2), turn(RZ, 0, 1.0)])
+    program = replace(program, gates=program.gates[1:])
+    assert not len(program.pruned().gates)
+    circuit = compile_program(program, load_device(name)).bind(np.ones((2, 3)))
+    assert (len(circuit), circuit.two_qubit_gates) == (2, 0)
+    assert circuit.qubits == list(circuit.measured)
+    assert z_values(circuit.to_cirq(1), circuit.measured) == pytest.approx([1])
+
+
+def test_dead_gates_cost_nothing():
+    program = program_of(4, [cnot(1, 0), cnot(2, 3), cnot(0, 2), turn(RX, 3, 1.0)])
+    circuit = compile_program(program, load_device("garnet")).bind(np.ones((1, 4)))
+    assert circuit.size() == {"qubits": 2, "two_qubit_gates": 1, "depth": 3}
+
+
+@pytest.mark.parametrize(("name", "per_cnot"), [("garnet", 1), ("ankaa-3", 2), ("cepheus", 1)])
+@pytest.mark.parametrize("qubits", [8, 16])
+def test_an_even_ring_needs_no_swap(name, per_cnot, qubits):
+    program = ring(qubits, 2)
+    circuit = compile_program(program, load_device(name)).bind(np.ones((1, qubits)))
+    assert circuit.two_qubit_gates == per_cnot * 2 * qubits
+
+
+def test_many_uploads_become_one_pulse():
+    uploads = [(kind, 0, -1, 0, 0.3, 0.2) for kind in (RX, RY, RZ) * 10]
+    circuit = compile_program(program_of(1, uploads), load_device("garnet")).bind(np.ones((1, 1)))
+    assert [gate.name for gate in circuit.gates] == ["prx"]
+
+
+def test_the_best_edge_and_readout_are_chosen():
+    raw = properties(fidelity=0.95)
+    raw["standardized"]["twoQubitProperties"]["5-8"]["twoQubitGateFidelity"][0]["fidelity"] = 0.999
+    raw["standardized"]["oneQubitProperties"]["8"]["oneQubitFidelity"][1]["fidelity"] = 0.96
+    compiled = compile_program(program_of(2, [cnot(1, 0)]), parse_device(raw, "uneven"))
+    assert compiled.route.final == {0: 8, 1: 5}
+
+
+def test_a_device_that_is_too_small_is_named():
+    raw = properties(qubits=6)
+    for pair in ("2-3", "5-6"):
+        raw["standardized"]["twoQubitProperties"][pair]["twoQubitGateFidelity"][0]["fidelity"] = 0.5
+    with pytest.raises(UserError, match=r"split is too small.* needs 5 connected .* it has 4"):
+        compile_program(ring(5, 2), parse_device(raw, "split"))
+
+
+def test_other_observables_are_refused():
+    program = program_of(2, [])
+    program.terms["x"] = 2
+    with pytest.raises(UserError, match="must be Z on one qubit"):
+        compile_program(program, load_device("garnet"))
