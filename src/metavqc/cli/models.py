@@ -31,7 +31,7 @@ def predict(
     import csv
     import io
 
-    from metavqc.report.tables import _csv_cell
+    from metavqc.report.tables import csv_cell
     from metavqc.store.files import write_bytes
 
     _refuse_overwrite(out, folder, source)
@@ -39,7 +39,7 @@ def predict(
     samples = _samples(source, model, config, raw)
     rows = _predictions(model, samples) if "data" in config else _actions(model, samples, seed)
     table = io.StringIO()
-    csv.writer(table, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
+    csv.writer(table, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
     if out is None:
         print(table.getvalue(), end="")
     else:

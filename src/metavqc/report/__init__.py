@@ -1,0 +1,1 @@
+"""Statistics, tables, figures and the page, made from stored runs."""

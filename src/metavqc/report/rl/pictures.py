@@ -1,0 +1,141 @@
+"""Pictures of what the policies learned. Each shows the champion of a cell's lowest seed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
+
+from metavqc.engine.program import NO_SYMBOL
+from metavqc.report import figures
+from metavqc.report.drawing import draw_circuits
+from metavqc.report.figures import INK, MUTED, short
+from metavqc.report.rl.cells import Cell
+from metavqc.rl.model import Policy
+from metavqc.store.runs import read_run
+
+MOST_LABELLED = 4  # squares across; a larger map has room for colours only
+# MiniGrid's first three actions; the others do nothing in an empty room.
+_ACTIONS = {
+    "Turn left": "#f7d9a0",
+    "Turn right": "#bfe3d2",
+    "Forward": "#b5d5ee",
+    "Other": "#e6e6e6",
+}
+_FACING = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # by MiniGrid's direction; y runs down
+_ROUTE: dict[str, Any] = {"color": INK, "lw": 1.6, "marker": "o", "markevery": [0], "alpha": 0.35}
+
+
+def circuits(cells: Sequence[Cell]) -> Figure:
+    programs = {}
+    for cell in cells:
+        policy = _policy(cell)
+        if program := policy.program:
+            gates = program.gates.copy()
+            trained = (gates["symbol"] >= 0) & (gates["symbol"] < program.weights)
+            values = policy.weights[policy.agent.angles][gates["symbol"][trained]]
+            gates["offset"][trained] += gates["scale"][trained] * values
+            gates["symbol"][trained] = NO_SYMBOL
+            title = f"{cell.environment.name}, {cell.preset} preset, {cell.name}"
+            programs[title] = replace(program, gates=gates)
+    return draw_circuits(programs)
+
+
+def cartpole_episodes(cells: Sequence[Cell]) -> Figure:
+    """Every policy from the same start, against the limits at which an episode ends."""
+    figure, panels = figures.grid(2, len(cells), 0.95, gap=(0.35, 0.25))
+    for (upper, lower), cell in zip(panels.T, cells, strict=True):
+        policy = _policy(cell)
+        env: Any = policy.make_env()
+        states = play(policy, env)
+        colour = figures.look(cell.optimizer)["color"]
+        pole, track = env.unwrapped.theta_threshold_radians, env.unwrapped.x_threshold
+        for axes, values, limit, label in (
+            (upper, np.degrees(states[:, 2]), np.degrees(pole), "Pole angle (°)"),
+            (lower, states[:, 0], track, "Cart position"),
+        ):
+            axes.plot(values, color=colour, lw=0.9)
+            for side in -limit, limit:
+                axes.axhline(side, color=MUTED, lw=0.6, linestyle=(0, (6, 3)))
+            axes.set(ylim=(-1.2 * limit, 1.2 * limit), xlim=(0, policy.agent.spaces.max_steps))
+            if figures.is_leftmost(axes):
+                axes.set_ylabel(label)
+        upper.set(title=f"{_title(cell)}: {len(states) - 1} steps", xticklabels=[])
+        lower.set_xlabel("Step")
+    return figure
+
+
+def play(policy: Policy, env: Any) -> np.ndarray:
+    """The observations of one episode in the real environment."""
+    rng, observations, over = np.random.default_rng(0), [env.reset(seed=0)[0]], False
+    while not over:
+        observation, _, terminated, truncated, _ = env.step(policy.act(observations[-1], rng))
+        observations.append(observation)
+        over = terminated or truncated
+    return np.array(observations)
+
+
+def minigrid_maps(cells: Sequence[Cell]) -> Figure:
+    figure, panels = figures.panels([len(cells)], 2, 2.7, left=0.1, gap=(0.3, 0.55))
+    for axes, cell in zip(panels, cells, strict=True):
+        _map(axes, _policy(cell))
+        score = cell.mean(cell.held_out[:1])
+        axes.set_title(f"{short(cell.environment.name, 36)}\n{_title(cell)}: return {score}")
+    key = {name: Patch(color=colour) for name, colour in _ACTIONS.items()}
+    figures.legend(figure, {**key, "Likeliest route": Line2D([], [], **_ROUTE)}, rise=0.4)
+    return figure
+
+
+def _map(axes: Axes, policy: Policy) -> None:
+    """Each free square in four triangles, one for each way in which the agent may face."""
+    env = policy.make_env()
+    env.reset(seed=0)
+    world: Any = env.unwrapped
+    start, squares = (world.agent_pos, world.agent_dir), []
+    for x, y in np.ndindex(world.width, world.height):
+        thing = world.grid.get(x, y)
+        if thing is None:
+            squares.append((x, y))
+            continue
+        is_wall = thing.type == "wall"
+        axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc=MUTED if is_wall else "white", lw=0))
+        if not is_wall:
+            axes.text(x, y + 0.2, thing.type, weight="bold", size=7, ha="center", va="center")
+    states = [(square, direction) for square in squares for direction in range(4)]
+    views = []
+    for world.agent_pos, world.agent_dir in states:
+        views.append(world.gen_obs()["image"])
+    chances = dict(zip(states, policy.action_probabilities(np.array(views)), strict=True))
+    corners, fills = [], []
+    for (square, direction), chance in chances.items():
+        ahead, action = _FACING[direction] / 2, min(int(chance.argmax()), 3)
+        corners.append(square + np.array([(0, 0), ahead + ahead[::-1], ahead - ahead[::-1]]))
+        fills.append(list(_ACTIONS.values())[action])
+        if world.width - 2 <= MOST_LABELLED:
+            sign = ["↺", "↻", "→↓←↑"[direction], "·"][action]
+            text = f"{sign}\n{chance.max():.0%}"
+            place = square + 0.63 * ahead
+            axes.text(*place, text, size=6.2, ha="center", va="center", linespacing=0.95)
+    axes.add_collection(PolyCollection(corners, fc=fills, ec="white", lw=0.6))
+    (world.agent_pos, world.agent_dir), route, seen = start, [start[0]], set()
+    while (state := (tuple(world.agent_pos), world.agent_dir)) in chances and state not in seen:
+        seen.add(state)
+        env.step(int(chances[state].argmax()))
+        route.append(world.agent_pos)
+    axes.plot(*np.transpose(route), **_ROUTE, zorder=2)
+    axes.set(xlim=(0.42, world.width - 1.42), ylim=(world.height - 1.42, 0.42), aspect="equal")
+    axes.set_axis_off()
+
+
+def _policy(cell: Cell) -> Policy:
+    return Policy.from_run(read_run(Path(cell.runs[0].folder)))
+
+
+def _title(cell: Cell) -> str:
+    return f"{short(cell.preset, 14)}, {short(cell.name, 16)}"
