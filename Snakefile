@@ -14,7 +14,7 @@ runner = f"{shlex.quote(sys.executable)} -P -m metavqc.study.runner"
 
 
 wildcard_constraints:
-    study="rl|classification|hardware",
+    part=r"\w+",
     name=r"[\w-]+",
 
 
@@ -58,7 +58,7 @@ for study in ("rl", "classification", "hardware"):
 
 
 rule tune:
-    input: lambda _: schedule.searches(config)
+    input: lambda _: schedule.searches()
     log: "logs/tune.log"
     message: "deliver reports/tuning"
     shell: "{runner} {rule} {log}"
@@ -67,21 +67,22 @@ rule tune:
 # Each rule is a kind of job and its output. Rules differ in nothing else but their resources,
 # which profiles/slurm sets. What a job needs and does is in the plan.
 for kind, output in {
-    "features": "data/features/{name}.npz",
-    "compile": "data/runs/{study}/compiled/{name}.npz",
-    "train_policy": "data/runs/rl/{name}/run.json",
-    "train_classifier": "data/runs/classification/{name}/run.json",
-    "emulate": "data/runs/hardware/{name}/run.json",
-    "verify": "data/runs/{study}/verified/{name}.json",
-    "draw": "data/runs/{study}/drawn/{name}.zip",
-    "page": "data/runs/page/{name}.zip",
-    "search": "data/tuning/{name}.zip",
+    "features": "data/{part,features}/{name}.npz",
+    "compile": "data/runs/{part}/compiled/{name}.npz",
+    "train_policy": "data/runs/{part,rl}/{name}/run.json",
+    "train_classifier": "data/runs/{part,classification}/{name}/run.json",
+    "emulate": "data/runs/{part,hardware}/{name}/run.json",
+    "verify": "data/runs/{part}/verified/{name}.json",
+    "draw": "data/runs/{part}/drawn/{name}.zip",
+    "page": "data/runs/{part,page}/{name}.zip",
+    "search": "data/{part,tuning}/{name}.zip",
 }.items():
 
     rule:
         name: kind
         input: lambda wildcards: schedule.needs(wildcards.name)
         output: output
-        log: "logs/{name}.log"
+        log: "logs/{part}/{name}.log"
+        priority: 0 if kind.startswith("train") else 1  # others wait for these
         message: "{rule} {wildcards.name}"
         shell: "{runner} {wildcards.name} {log}"

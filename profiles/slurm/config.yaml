@@ -1,1 +1,44 @@
+# snakemake --profile profiles/slurm, or SNAKEMAKE_PROFILE=profiles/slurm dvc repro.
+# profiles/default applies too. docs/clusters.md explains what to adapt.
 executor: slurm
+jobs: 50
+latency-wait: 30
+keep-going: true
+show-failed-logs: true
+# Outputs are atomic. Without this, one failed run would delete the finished runs of its group.
+keep-incomplete: true
+
+# These suit a cluster without accounting. With it, drop them and give slurm_account below.
+slurm-status-command: squeue
+slurm-no-account: true
+slurm-init-seconds-before-status-checks: 5
+seconds-between-status-checks: 5
+
+# Memory in MB and minutes, for one job of each rule.
+default-resources:
+  mem_mb: 1000
+  runtime: 10
+  # slurm_partition: compute
+  # slurm_account: my-project
+set-resources:
+  features: {mem_mb: 4000}
+  train_policy: {runtime: 5}
+  train_classifier: {runtime: 5}
+  verify: {mem_mb: 2000, runtime: 60}
+  draw: {mem_mb: 2000}
+  search: {runtime: 60}
+
+# A submission takes longer than most runs, so runs travel in groups. The limit on a submission's
+# memory lets four of a group run at a time.
+groups:
+  compile: compiling
+  train_policy: policies
+  train_classifier: classifiers
+  emulate: devices
+group-components:
+  compiling: 20
+  policies: 20
+  classifiers: 20
+  devices: 20
+resources:
+  mem_mb: 4000

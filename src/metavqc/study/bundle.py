@@ -1,21 +1,20 @@
-"""A folder as one zip file, so that a study's report is whole or absent."""
+"""Several files as one zip file, so that a report is whole or absent."""
 
 import io
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from metavqc.errors import UserError
 
 
-def pack(folder: Path) -> bytes:
+def pack(contents: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for path in sorted(folder.rglob("*")):
-            if path.is_file():
-                # A bare ZipInfo has a fixed date, so the bytes repeat.
-                entry = zipfile.ZipInfo(path.relative_to(folder).as_posix())
-                archive.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED)
+        for name, content in contents.items():
+            # A bare ZipInfo has a fixed date, so the bytes repeat.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
 

@@ -68,5 +68,5 @@ class Jobs:
 
 def slug(parts: Iterable[object]) -> str:
     """A label that is safe in a path and in a shell, whatever the user named things."""
-    words = (re.sub(r"[^A-Za-z0-9]+", "-", str(part)).strip("-")[:32] for part in parts if part)
+    words = (re.sub(r"[^A-Za-z0-9]+", "-", str(part)).strip("-")[:48] for part in parts if part)
     return "_".join(word or "x" for word in words)

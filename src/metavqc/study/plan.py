@@ -11,8 +11,8 @@ from metavqc.errors import UserError
 from metavqc.plugins import is_plugin
 from metavqc.store.files import checksum, write_bytes
 from metavqc.store.runs import RECORD
-from metavqc.study.jobs import Job, Jobs
-from metavqc.study.layout import FEATURES, LIVE, PARAMS, PLANS, RAW, REPORTS, RUNS
+from metavqc.study.jobs import Job, Jobs, slug
+from metavqc.study.layout import FEATURES, LIVE, PARAMS, PLANS, RAW, REPORTS, RUNS, TUNING
 from metavqc.study.params import STUDIES, parse_section, read_params
 
 MAX_RUNS = 200_000  # in one study
@@ -27,19 +27,20 @@ class Study:
 
 class Plan:
     def __init__(self) -> None:
-        self.params = read_params(PARAMS)
+        params = read_params(PARAMS)
+        self.sections = {name: parse_section(name, params) for name in params}
         self.jobs = Jobs()
         self.studies = {name: Study() for name in STUDIES}
         self.absent: dict[str, str] = {}  # data set to the command that gets it
         self._trained: list[tuple[Any, Job]] = []
         self._checksum = cache(lambda path: checksum(path.read_bytes()))
         self._due: dict[Job, bool] = {}
-        if "rl" in self.params:
-            self._plan_rl(parse_section("rl", self.params))
-        if "classification" in self.params:
-            self._plan_classification(parse_section("classification", self.params))
-        if "hardware" in self.params:
-            self._plan_hardware(parse_section("hardware", self.params))
+        if "rl" in self.sections:
+            self._plan_rl(self.sections["rl"])
+        if "classification" in self.sections:
+            self._plan_classification(self.sections["classification"])
+        if "hardware" in self.sections:
+            self._plan_hardware(self.sections["hardware"])
         drawn = {name: study.drawn for name, study in self.studies.items() if study.drawn}
         self.page = self.jobs.add(
             "page",
@@ -70,9 +71,29 @@ class Plan:
 
     def notes(self) -> list[str]:
         notes = [f"{name} is absent; get it with `{how}`" for name, how in self.absent.items()]
-        if "hardware" in self.params and "classification" not in self.params:
+        if "hardware" in self.sections and "classification" not in self.sections:
             notes.append("hardware has nothing to run without a `classification` section")
         return notes
+
+    def tuning(self) -> Job:
+        """Adds the target `tune`, which no other target needs."""
+        from metavqc.study.tuning_plan import default_searches
+
+        if "rl" not in self.sections:
+            raise UserError(f"{PARAMS} has no `rl` section to tune")
+        searches = {}
+        for search in default_searches(self.sections["rl"]):
+            label = [search.base.task.environment, search.base.optimizer]
+            searches[f"{REPORTS}/tuning/{slug(label)}"] = self.jobs.add(
+                "search",
+                ["search", *label],
+                f"{TUNING}/{{}}.zip",
+                {"search": search.model_dump(mode="json")},
+                modules=[*search.base.plugins(), _optimizer_module(search.base.optimizer)],
+            )
+        others = {folder: job.output for folder, job in searches.items()}
+        arguments = {"runs": [], "drawn": {}, "others": others}
+        return self.jobs.target("tune", arguments, list(searches.values()))
 
     def _plan_rl(self, section: Any) -> None:
         _check_size("rl", section)
@@ -94,9 +115,11 @@ class Plan:
                 f"{folder}/{{}}/{RECORD}",
                 {"config": settings, "compiled": compiled[cell].output},
                 needs=[compiled[cell]],
-                modules=[*config.plugins(), optimizer_module(config.optimizer)],
+                modules=[*config.plugins(), _optimizer_module(config.optimizer)],
             )
             self.studies["rl"].runs.append(job)
+        for job in filter(self.is_due, _distinct(compiled.values())):
+            _check_environment(job.arguments["spec"])
         self._plan_report("rl", self._plan_verdicts("rl"))
 
     def _plan_classification(self, section: Any) -> None:
@@ -134,7 +157,7 @@ class Plan:
                     "compiled": compiled and compiled.output,
                 },
                 needs=[features, compiled] if compiled else [features],
-                modules=[*config.plugins(), *map(optimizer_module, config.optimizers())],
+                modules=[*config.plugins(), *map(_optimizer_module, config.optimizers())],
             )
             study.runs.append(job)
             study.features[job.folder] = features
@@ -197,7 +220,7 @@ class Plan:
         behind = _distinct(study.runs, *(job.needs for job in study.runs), checked)
         versions = {key: value for job in behind for key, value in job.code.versions.items()}
         inputs = {
-            "section": self.params[name],
+            "section": self.sections[name].model_dump(mode="json", exclude_unset=True),
             "runs": [job.folder for job in study.runs],
             "features": {run: job.output for run, job in study.features.items()},
             "provenance": {
@@ -232,7 +255,7 @@ class Plan:
         return {str(path): self._checksum(path) for path in paths}
 
 
-def optimizer_module(name: str) -> str:
+def _optimizer_module(name: str) -> str:
     """Optimizers load by name, so no import leads to the one that a run uses."""
     return name if is_plugin(name) else f"metavqc.optimizers.{name}"
 
@@ -244,6 +267,17 @@ def _check_size(study: str, section: Any, *arguments: Any) -> None:
             f"{study}.seeds: {len(section.seeds):,} seeds of {per_seed:,} runs each "
             f"pass the limit of {MAX_RUNS:,} runs in a study"
         )
+
+
+def _check_environment(spec: dict[str, Any]) -> None:
+    """Gymnasium is slow to import, so only a task that is yet to be compiled is checked."""
+    from metavqc.rl.config import TaskSpec
+    from metavqc.rl.environments import make_env
+
+    try:
+        make_env(TaskSpec.parse(spec)).close()
+    except UserError as error:
+        raise UserError(f"rl.environments: {error}") from None
 
 
 def _distinct(*groups: Iterable[Job]) -> list[Job]:

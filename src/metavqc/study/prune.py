@@ -1,16 +1,20 @@
 """Finds what earlier parameters and earlier code left behind."""
 
+import contextlib
 from pathlib import Path
 
+from metavqc.errors import UserError
 from metavqc.study.jobs import HASHED
-from metavqc.study.layout import CHECKPOINTS, FEATURES, LOGS, ORDERS, RUNS
+from metavqc.study.layout import CHECKPOINTS, FEATURES, LOGS, RUNS, TUNING
 from metavqc.study.params import STUDIES
 from metavqc.study.plan import Plan
 
 
 def unplanned(plan: Plan) -> list[Path]:
     """Outputs, checkpoints and logs with a job's name that the plan does not have."""
-    folders = [FEATURES, CHECKPOINTS, LOGS, ORDERS, RUNS / "page"]
+    with contextlib.suppress(UserError):  # not every study can be tuned
+        plan.tuning()
+    folders = [FEATURES, TUNING, CHECKPOINTS, RUNS / "page", *LOGS.glob("*/")]
     for study in STUDIES:
         folders += [RUNS / study / part for part in ("", "compiled", "verified", "drawn")]
     return sorted(

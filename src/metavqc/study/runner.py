@@ -8,6 +8,7 @@ import faulthandler
 import fcntl
 import gc
 import os
+import shutil
 import sys
 import traceback
 from importlib import import_module
@@ -44,12 +45,10 @@ def _make(name: str, order: dict[str, Any]) -> None:
     for partial in output.parent.glob(leftovers + files.PARTIAL_SUFFIX):
         partial.unlink()
     if isinstance(product, Run):
-        from metavqc.store.journal import discard
-
         write_run(output.parent, product)
-        discard(CHECKPOINTS / name)
     else:
         files.write_bytes(output, product)
+    shutil.rmtree(CHECKPOINTS / name, ignore_errors=True)
 
 
 def _require_unchanged(watched: dict[str, str]) -> None:

@@ -22,7 +22,8 @@ FILES = (
 
 def write_study(folder: Path) -> None:
     """Copies the default study, into a new git repository unless the folder is inside one."""
-    from dvc.scm import Git, SCMError
+    from scmrepo.exceptions import SCMError
+    from scmrepo.git import Git
 
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file; a study needs a folder")

@@ -1,6 +1,7 @@
 """What the Snakefile asks of the plan: which outputs are wanted, and the orders for their jobs."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from snakemake.io import ancient
 from metavqc.errors import UserError
 from metavqc.store.files import json_bytes, write_json
 from metavqc.study.jobs import Job
-from metavqc.study.layout import LOGS, ORDERS
+from metavqc.study.layout import ORDERS
 from metavqc.study.workspace import lock
 
 
@@ -20,7 +21,7 @@ class Schedule:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self._jobs: dict[str, Job] = {}
-        self._started: list[str] = []
+        self._logs: dict[str, Path] = {}  # of the jobs that run
         # A cluster node reads the Snakefile again, for jobs whose orders are already written.
         if workflow.is_main_process:
             from metavqc.study.plan import Plan
@@ -41,12 +42,10 @@ class Schedule:
             if forced or self._plan.is_due(job)
         ]
 
-    def searches(self, options: dict[str, Any]) -> list[str]:
+    def searches(self) -> list[str]:
         """The inputs of `tune`, which is planned only when it is asked for."""
-        from metavqc.study.searches import plan_searches
-
         with _without_traceback():
-            return self.needs(plan_searches(self._plan, options).name)
+            return self.needs(self._plan.tuning().name)
 
     def start(self, logs: list[str]) -> None:
         """Takes the study's lock, and writes an order for each job that is about to run."""
@@ -58,16 +57,17 @@ class Schedule:
                     # Now, in case this process dies before the job is redone.
                     Path(job.output).unlink(missing_ok=True)
             waiting = self._workflow.dag.needrun_jobs()
-            self._started = [job.wildcards.get("name", job.name) for job in waiting]
+            self._logs = {job.wildcards.get("name", job.name): Path(job.log[0]) for job in waiting}
             self._write_orders()
 
     def succeed(self) -> None:
+        shutil.rmtree(ORDERS, ignore_errors=True)
         for note in self._plan.notes():
             print(note, file=sys.stderr)
 
     def fail(self) -> None:
         """Repeats why jobs failed, below Snakemake's own account."""
-        for log in (LOGS / f"{name}.log" for name in self._started):
+        for log in self._logs.values():
             text = log.read_text(errors="replace") if log.exists() else ""
             _, found, message = text.rpartition("\nerror: job ")
             if found:
@@ -75,7 +75,7 @@ class Schedule:
 
     def _write_orders(self) -> None:
         written = set()
-        for name in self._started:
+        for name, log in self._logs.items():
             if name not in self._jobs:
                 raise UserError(f"params.yaml and the code as they are now have no job {name}")
             job = self._jobs[name]
@@ -86,7 +86,7 @@ class Schedule:
             order = {key: getattr(job, key) for key in ("task", "arguments", "output", "data")}
             # In place, because jobs lock this file.
             (ORDERS / f"{name}.json").write_bytes(json_bytes({**order, "code": str(code)}))
-            (LOGS / f"{name}.log").unlink(missing_ok=True)
+            log.unlink(missing_ok=True)
 
 
 @contextmanager

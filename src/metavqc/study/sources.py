@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+from metavqc import _HOMES
 from metavqc.errors import UserError
 from metavqc.plugins import search_working_folder
 from metavqc.store.files import checksum
@@ -135,12 +136,29 @@ def _read_file(name: str, path: Path) -> _Module:
         tree = ast.parse(content)
     except SyntaxError as error:
         raise UserError(f"{path}, line {error.lineno}: {error.msg}") from None
-    if _top(name) == PACKAGE:  # templates and the like count with the modules that name them
+    package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+    imports = set(_imports(tree.body, package))
+    if _top(name) != PACKAGE:
+        imports.update(_public_homes(tree, imports))
+    else:  # templates and the like count with the modules that name them
         for beside in _resources(path.parent):
             if beside.name.encode() in content:
                 files[f"{name}/{beside.name}"] = (str(beside), checksum(beside.read_bytes()))
-    package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    return _Module(files, {m for n in _imports(tree.body, package) for m in _with_parents(n)})
+    return _Module(files, {module for full in imports for module in _with_parents(full)})
+
+
+def _public_homes(tree: ast.Module, imports: set[str]) -> list[str]:
+    """The modules behind the names such as `metavqc.Optimizer` that a plug-in uses."""
+    nodes = list(ast.walk(tree))
+    spellings = {
+        n.asname or n.name for n in nodes if isinstance(n, ast.alias) and n.name == PACKAGE
+    }
+    used = imports | {
+        f"{PACKAGE}.{node.attr}"
+        for node in nodes
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in spellings
+    }
+    return [f"{PACKAGE}.{home}" for name, home in _HOMES.items() if f"{PACKAGE}.{name}" in used]
 
 
 @cache

@@ -3,7 +3,7 @@
 from typing import Any
 
 from metavqc.rl.prepare import prepare
-from metavqc.rl.settings import TaskSpec
+from metavqc.rl.config import TaskSpec
 from metavqc.store.files import array_bytes
 
 

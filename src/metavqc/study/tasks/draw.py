@@ -14,4 +14,5 @@ def run(study: str, inputs: dict[str, Any], verdicts: str | None) -> bytes:
         inputs = {**inputs, "verdicts": read_json(Path(verdicts))}
     with tempfile.TemporaryDirectory() as folder:
         build_study(study, inputs, Path(folder))
-        return pack(Path(folder))
+        paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+        return pack({path.relative_to(folder).as_posix(): path.read_bytes() for path in paths})

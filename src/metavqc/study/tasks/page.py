@@ -14,5 +14,5 @@ def run(drawn: dict[str, str]) -> bytes:
             for file, content in unpack(Path(bundle)).items():
                 (folder / study / file).parent.mkdir(parents=True, exist_ok=True)
                 (folder / study / file).write_bytes(content)
-        build_page({study: folder / study for study in drawn}, folder / "page" / "index.html")
-        return pack(folder / "page")
+        build_page({study: folder / study for study in drawn}, folder / "index.html")
+        return pack({"index.html": (folder / "index.html").read_bytes()})

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from metavqc.rl.settings import Config
+from metavqc.rl.config import Config
 from metavqc.rl.train import train
 from metavqc.store.files import read_arrays
 from metavqc.store.runs import Run
