@@ -2,7 +2,7 @@
 stages:
   data:
     desc: Versions whatever `metavqc data` has fetched. It downloads nothing.
-    cmd: mkdir -p data/raw
+    cmd: mkdir -p data/raw && touch data/raw/.keep
     outs:
       - data/raw: {persist: true}
 

@@ -6,7 +6,7 @@ __definitions__:
 
 cores: all
 scheduler: greedy
-max-jobs-per-timespan: 1000/1s
+scheduler-subsample: 500
 quiet: [host, reason]
 
 # Names say what is stale, writes are atomic, and the Snakefile holds a lock that a kill frees.

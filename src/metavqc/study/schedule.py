@@ -59,6 +59,10 @@ class Schedule:
             waiting = self._workflow.dag.needrun_jobs()
             self._logs = {job.wildcards.get("name", job.name): Path(job.log[0]) for job in waiting}
             self._write_orders()
+        if self._workflow.local_exec:
+            # No option turns this off. Each finished job would leave a timer that reschedules every
+            # second from then on, and with hundreds of jobs those take up a core.
+            self._workflow.scheduler.job_rate_limiter = None
 
     def succeed(self) -> None:
         shutil.rmtree(ORDERS, ignore_errors=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from metavqc.rl.prepare import prepare
 from metavqc.rl.config import TaskSpec
+from metavqc.rl.prepare import prepare
 from metavqc.store.files import array_bytes
 
 
