@@ -4,7 +4,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, Json
 from pydantic.alias_generators import to_camel
 
 from metavqc.errors import UserError
@@ -85,6 +85,13 @@ class _Capabilities(_Part):
     standardized: Any = None
 
 
+class _Answer(_Part):
+    """GetDevice's whole answer, as boto3 returns it and the AWS command line saves it."""
+
+    device_status: str = ""
+    device_capabilities: Json[Any]
+
+
 def read_device(path: Path) -> Device:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES:,} bytes, too large for device properties")
@@ -92,8 +99,13 @@ def read_device(path: Path) -> Device:
 
 
 def parse_device(properties: Any, name: str) -> Device:
-    """The device that the parsed JSON `properties` describe."""
+    """The device that parsed JSON describes: its properties, or an answer that holds them."""
+    note = ""
     try:
+        if isinstance(properties, dict) and "deviceCapabilities" in properties:
+            answer = _Answer.parse(properties)
+            properties = answer.device_capabilities
+            note = "; retired" if answer.device_status == "RETIRED" else ""
         found = _Capabilities.parse(properties)
         pulse, entangler = _native_gates(found.paradigm.native_gate_set)
         calibration = _Calibration.parse(found.standardized, "standardized")
@@ -108,7 +120,7 @@ def parse_device(properties: Any, name: str) -> Device:
     cost = service.device_cost
     return Device(
         name=name,
-        calibration=f"calibration of {(service.updated_at or 'no date')[:10]}",
+        calibration=f"calibration of {(service.updated_at or 'no date')[:10]}{note}",
         qubits=qubits,
         edges=_live_edges(found.paradigm.connectivity, calibration, qubits, entangler),
         pulse=pulse,

@@ -74,7 +74,7 @@ class Braket:
         if (status := answer["deviceStatus"]) != "ONLINE":
             advice = "choose another device" if status == "RETIRED" else "try again later"
             raise UserError(f"{name} is {status.lower()}, so nothing was sent; {advice}")
-        return parse_device(json.loads(answer["deviceCapabilities"]), name)
+        return parse_device(answer, name)
 
     def existing_tasks(self, job: Job) -> dict[str, str]:
         """The ARN, by token, of each of the job's tasks that the account has."""

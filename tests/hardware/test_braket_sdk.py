@@ -1,0 +1,98 @@
+"""Our programs, noise and stub, held to Braket's own SDK."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+from metavqc.hardware.compiler import compile_program
+from metavqc.hardware.emulation import distributions
+from metavqc.hardware.native import Gate
+from metavqc.hardware.properties import parse_device
+
+from .circuits import SNAPSHOTS, program_of, random_program
+
+SHOTS = 20_000
+
+
+def as_the_emulator_sees(raw):
+    """It prefers the isolated one-qubit fidelity, and makes readout error symmetric."""
+    for entry in raw["standardized"]["oneQubitProperties"].values():
+        figures = {item["fidelityType"]["name"]: item for item in entry["oneQubitFidelity"]}
+        gate = (
+            figures.get("RANDOMIZED_BENCHMARKING")
+            or figures["SIMULTANEOUS_RANDOMIZED_BENCHMARKING"]
+        )
+        entry["oneQubitFidelity"] = [gate, figures["READOUT"]]
+    return parse_device(raw, "snapshot")
+
+
+def with_noisy_rz(circuit):
+    """It also gives each rz the noise of a pulse, which here an empty pulse carries."""
+    gates = []
+    for gate in circuit.gates:
+        gates += [gate, Gate("rx", gate.qubits, 0 * gate.angles)] if gate.name == "rz" else [gate]
+    return replace(circuit, gates=gates)
+
+
+@pytest.fixture(scope="module")
+def emulated(shared, braket_sdk):
+    """For each snapshot: the device, the circuits that were run, and the emulator's answers."""
+    cases, questions = [], []
+    for seed, name in enumerate(SNAPSHOTS):
+        path, rng = shared / "devices" / f"{name}.json", np.random.default_rng(seed)
+        device = as_the_emulator_sees(json.loads(path.read_text()))
+        programs = [random_program(rng, 4, 14, outputs) for outputs in (1, 2)]
+        programs += [random_program(rng, 8, 20, outputs) for outputs in (1, 1, 3)]
+        idle = program_of(2, [])
+        programs.append(replace(idle, gates=idle.gates[1:]))
+        circuits = [
+            compile_program(program, device).bind(rng.normal(size=(1, program.inputs)))
+            for program in programs
+        ]
+        sources = [circuit.to_qasm(0) for circuit in circuits]
+        far = f"{device.entangler} ${min(device.qubits)}, ${max(device.qubits)};"
+        wrong = [sources[0].replace("box{", f"box{{\n{line}") for line in ("h $1;", far)]
+        cases.append((device, circuits[:2]))
+        asked = {"accept": sources, "reject": wrong, "run": sources[:2], "shots": SHOTS}
+        questions.append(("emulate", {"device": str(path), **asked}))
+    answers = braket_sdk(questions)
+    return {n: (*case, answer) for n, case, answer in zip(SNAPSHOTS, cases, answers, strict=True)}
+
+
+@pytest.mark.parametrize("name", SNAPSHOTS)
+def test_the_emulator_accepts_our_programs_and_not_just_any(emulated, name):
+    answer = emulated[name][2]
+    assert answer["accept"] == [None] * 6
+    assert all(answer["reject"])
+
+
+@pytest.mark.parametrize("name", SNAPSHOTS)
+def test_our_probabilities_are_the_emulators_within_shot_noise(emulated, name):
+    device, circuits, answer = emulated[name]
+    for circuit, result in zip(circuits, answer["run"], strict=True):
+        counts = np.zeros(2 ** len(circuit.measured))
+        for bits, count in result["counts"].items():
+            counts[int("".join(bits[result["qubits"].index(q)] for q in circuit.measured), 2)] = (
+                count
+            )
+        ours = distributions(with_noisy_rz(circuit), device)[0]
+        assert chisquare(counts, ours * SHOTS).pvalue > 1e-4
+
+
+def test_our_requests_and_the_stubs_results_fit_brakets_schemas(braket_sdk, service, trained, cli):
+    submit = ["submit", trained("three"), "--device", "garnet", "--bucket", "bucket"]
+    assert cli(*submit, "--samples", 9, "--max-cost", 100)[0] == 0
+    service.finish(failing={(0, 1)})
+    documents = [task["action"] for task in service.tasks] + list(service.objects.values())
+    (kinds,) = braket_sdk([("parse", {"documents": documents})])
+    assert kinds[:3] == ["ProgramSet", "ProgramSet", "Program"]
+    assert set(kinds[3:]) == {
+        "GateModelTaskResult",
+        "ProgramSetTaskResult",
+        "ProgramResult",
+        "ProgramSetExecutableResult",
+        "ProgramSetExecutableFailure",
+    }

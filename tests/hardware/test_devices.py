@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pytest
+
+from metavqc.errors import UserError
+from metavqc.hardware.catalogue import KNOWN, load_device
+from metavqc.hardware.properties import parse_device
+
+from .circuits import properties
+
+
+@pytest.mark.parametrize(
+    ("name", "snapshot"),
+    [
+        ("garnet", "garnet_2025-07-06"),
+        ("ankaa-3", "ankaa3_2025-06-30"),
+        ("cepheus", "cepheus1-108q_2026-05-05"),
+    ],
+)
+def test_a_named_device_has_its_snapshots_lattice_medians_and_limits(shared, name, snapshot):
+    named, real = load_device(name), load_device(str(shared / "devices" / f"{snapshot}.json"))
+    assert set(real.edges) <= set(named.edges)
+    for field in ("pulse", "entangler", "shots_range", "shot_price"):
+        assert getattr(named, field) == getattr(real, field)
+    assert KNOWN[name].date in real.calibration and "median" in named.calibration
+
+    def medians(device):
+        qubits = device.qubits.values()
+        return [
+            np.median([qubit.gate_error for qubit in qubits]),
+            np.median([np.mean(qubit.readout_error) for qubit in qubits]),
+            np.median(list(device.edges.values())),
+        ]
+
+    # The named medians count dead qubits and edges too, which a loaded device leaves out.
+    np.testing.assert_allclose(medians(named), medians(real), rtol=0.15)
+
+
+def test_iqms_entries_are_read_for_what_they_are(shared):
+    path = shared / "devices" / "garnet_2025-07-06.json"
+    own, device = json.loads(path.read_text())["provider"]["properties"], load_device(str(path))
+    qubit = own["one_qubit"]["2"]
+    errors = qubit["readout_error_0_to_1"], qubit["readout_error_1_to_0"]
+    assert device.qubits[2].readout_error == errors
+    assert device.qubits[2].gate_error == pytest.approx(1.5 * (1 - qubit["f1Q_simultaneous_RB"]))
+    assert device.edges[1, 2] == pytest.approx(1.25 * (1 - own["two_qubit"]["1-2"]["fCZ"]))
+    assert device.set_limits is None
+
+
+def test_dead_and_uncalibrated_parts_are_left_out():
+    raw = properties(6)
+    raw["standardized"]["oneQubitProperties"]["1"]["oneQubitFidelity"][0]["fidelity"] = 0.5
+    raw["standardized"]["twoQubitProperties"]["2-3"]["twoQubitGateFidelity"][0]["fidelity"] = 0.5
+    del raw["standardized"]["twoQubitProperties"]["4-5"]
+    device = parse_device(raw, "worn")
+    assert (list(device.qubits), list(device.edges)) == ([2, 3, 4, 5, 6], [(2, 5), (3, 6), (5, 6)])
+
+
+def test_a_fully_connected_device_needs_no_graph():
+    raw = properties(3)
+    raw["paradigm"]["connectivity"] = {"fullyConnected": True, "connectivityGraph": {}}
+    assert list(parse_device(raw, "full").edges) == [(1, 2), (2, 3)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_whole_answer_of_get_device_is_taken_too(tmp_path, encoding):
+    answer = {"deviceStatus": "RETIRED", "deviceCapabilities": json.dumps(properties())}
+    (path := tmp_path / "old.json").write_text(json.dumps(answer), encoding=encoding)
+    device = load_device(str(path))
+    assert device.edges == parse_device(properties(), "old").edges
+    assert device.calibration == "calibration of 2026-01-02; retired"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("{", "not valid JSON"),
+        ("[]", "should be a mapping"),
+        ("{}", "service: a value is required"),
+        ('{"deviceCapabilities": "{"}', "deviceCapabilities"),
+        (json.dumps({**properties(), "standardized": None}), "standardized: should be a mapping"),
+        (json.dumps(properties(fidelity=99)), r"oneQubitFidelity.0.fidelity: should be less"),
+        (json.dumps(properties(fidelity=float("nan"))), "fidelity: should be a finite number"),
+        (json.dumps(properties(gates=("gpi", "gpi2", "ms"))), "native gates are gpi, gpi2, ms"),
+    ],
+    ids=range(8),
+)
+def test_a_malformed_file_is_named_with_the_cause(tmp_path, content, message):
+    (path := tmp_path / "broken.json").write_text(content)
+    with pytest.raises(UserError, match=f"broken.*{message}"):
+        load_device(str(path))

@@ -1,0 +1,266 @@
+"""submit and collect, against the stub on loopback."""
+
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from metavqc.hardware.live import collected
+from metavqc.hardware.live.ledger import jobs
+
+from .circuits import properties
+
+LIVE = Path("data/live")
+
+
+@pytest.fixture
+def command(service, trained):
+    """Nine samples make tasks of 4, 4 and 1 circuits: 3 × $0.30 + 9,000 × $0.001 = $9.90."""
+
+    def words(*extra, run=None, cap=("--max-cost", 9.9)):
+        fixed = "--device garnet --bucket amazon-braket-test --samples 9 --shots 1000".split()
+        return [str(word) for word in ("submit", run or trained("pso"), *fixed, *cap, *extra)]
+
+    return words
+
+
+@pytest.fixture
+def submit(cli, command):
+    return lambda *extra, **options: cli(*command(*extra, **options))
+
+
+def age_tasks(days):
+    (job,) = jobs(LIVE)
+    for task in job.tasks():
+        task.sent = datetime.now(UTC) - timedelta(days=days)
+        job.save(task)
+
+
+@pytest.mark.parametrize(
+    ("kind", "gates", "sets", "inline"),
+    [
+        ("pso", ("prx", "cz"), (4, 200_000), False),
+        ("three", ("rx", "rz", "cz"), (100, 3000), True),
+        ("tuned three", ("prx", "cz"), None, False),
+    ],
+)
+def test_a_noiseless_device_gives_the_ideal_result(
+    service, submit, cli, trained, tmp_path, kind, gates, sets, inline
+):
+    service.properties = properties(20, gates, sets)
+    run = shutil.copytree(trained(kind), tmp_path / "run")
+    assert submit("--max-cost", 12, run=run)[0] == 0
+    sizes = {"pso": [4000, 4000, 1000], "three": [3000] * 3, "tuned three": [1000] * 9}
+    assert [task["shots"] for task in service.tasks] == sizes[kind]
+    shutil.rmtree(run)
+
+    code, out, _ = cli("collect")
+    assert code == 0 and "waiting for" in out and collected(LIVE) == []
+    service.finish(inline=inline)
+    code, out, _ = cli("collect")
+    (row,) = collected(LIVE)
+    assert code == 0 and "on garnet: live" in out
+    assert (row["kind"], row["samples"], row["shots"], row["missing"]) == ("live", 9, 1000, 0)
+    assert row["expectation_error"] < 0.004
+    assert row["accuracy"] == row["ideal_accuracy"]
+
+    service.objects.clear()
+    assert cli("collect")[0] == 0 and collected(LIVE) == [row]
+
+
+def test_a_rerun_pays_nothing_even_for_a_copy_under_a_new_calibration(
+    service, submit, trained, tmp_path
+):
+    assert "cost $9.90" in submit()[1]
+    service.properties = properties(12, fidelity=0.9)
+    code, out, _ = submit("--device", "GARNET", run=shutil.copytree(trained("pso"), tmp_path / "c"))
+    assert code == 0 and "already submitted" in out
+    assert len(service.billed()) == 9
+
+
+def test_more_samples_pay_only_for_the_new_ones_and_the_cap_covers_all(service, submit):
+    submit()
+    assert "costs $12.20, over the cap of $9.90" in submit("--samples", 11)[2]
+    assert "cost $2.30, after $9.90" in submit("--samples", 11, "--max-cost", 12.2)[1]
+    assert len(service.billed()) == 11
+    assert submit("--repeat", 2)[0] == 0
+    assert len(service.billed()) == 20
+
+
+@pytest.mark.parametrize(
+    ("change", "extra", "message"),
+    [
+        ({"status": "RETIRED"}, [], "garnet is retired"),
+        ({"status": "OFFLINE"}, [], "garnet is offline"),
+        ({"properties": properties(1)}, [], "garnet is too small"),
+        ({"properties": {"service": {}}}, [], "service.shotsRange: a value is required"),
+        ({}, ["--shots", 5], "takes 10 to 20,000 shots, not 5"),
+        ({}, ["--max-cost", 9.89], "costs $9.90, over the cap of $9.89"),
+        ({}, ["--max-cost", "nan"], "must be a number of US dollars"),
+        ({}, ["--bucket", ""], "name an S3 bucket"),
+        ({}, ["--device", "garnett"], "did you mean 'garnet'"),
+    ],
+)
+def test_refusals_name_the_cause_and_send_nothing(service, submit, trained, change, extra, message):
+    vars(service).update(change)
+    code, _, error = submit(*extra, run=trained("adam"))
+    assert code == 1 and message in error
+    assert service.creates == 0 and jobs(LIVE) == []
+
+
+def test_without_a_cap_only_the_cost_is_shown(service, submit):
+    code, out, error = submit(cap=())
+    assert code == 1 and "cost $9.90" in out and "--max-cost, of at least 9.90" in error
+    assert service.creates == 0
+
+
+@pytest.mark.parametrize("fault", ["lost answer", "lost request", 400, 500])
+def test_after_a_failed_call_a_rerun_sends_only_the_rest(service, submit, cli, fault):
+    service.faults = {1: fault}
+    code, _, error = submit()
+    assert code == 1 and "the same command sends only the rest" in error
+    assert service.creates == 2
+    tokens = {task.token for task in jobs(LIVE)[0].tasks()}
+    if fault != 400:
+        assert "cut short" in cli("collect")[2]
+    assert submit()[0] == 0
+    assert len(service.billed()) == 9
+    assert tokens < {task["clientToken"] for task in service.tasks}
+    service.finish()
+    assert cli("collect")[0] == 0 and collected(LIVE)[0]["samples"] == 9
+
+
+def test_a_timeout_is_not_paid_twice(service, submit, monkeypatch):
+    answer = threading.Event()
+    service.on_create = lambda: answer.wait(60)
+    with monkeypatch.context() as patch:
+        patch.setattr("metavqc.hardware.live.braket.TIMEOUT", 1)
+        assert "Read timeout" in submit()[2]
+    answer.set()
+    assert submit()[0] == 0 and len(service.billed()) == 9
+
+
+def test_a_task_that_search_does_not_show_yet_is_sent_with_its_own_token(service, submit):
+    service.faults, service.searchable = {0: "lost answer", 1: 429}, False
+    assert [submit()[0] for _ in range(3)] == [1, 1, 0]
+    assert service.tasks[0] == service.tasks[1]
+
+
+def test_a_task_too_old_to_look_up_is_not_sent_again(service, submit):
+    service.faults, service.searchable = {0: "lost answer"}, False
+    submit()
+    age_tasks(100)
+    assert "can no longer tell" in submit()[2]
+    assert service.creates == 1
+
+
+def test_a_lost_request_with_a_wrong_bucket_does_not_block_the_job(service, submit):
+    service.faults = {0: "lost request", 1: 400}
+    submit("--bucket", "wrong")
+    age_tasks(1)
+    assert [submit()[0] for _ in range(2)] == [1, 0]
+    assert {task["outputS3Bucket"] for task in service.tasks} == {"amazon-braket-test"}
+
+
+def test_a_second_submit_is_kept_out_and_a_killed_one_is_resumed(service, submit, command):
+    reached, release = threading.Event(), threading.Event()
+
+    def hold_the_second_answer():
+        if len(service.tasks) == 2:
+            reached.set()
+            release.wait(120)
+
+    service.on_create = hold_the_second_answer
+    first = subprocess.Popen(
+        [sys.executable, "-c", "from metavqc.cli import main; main()", *command()]
+    )
+    try:
+        assert reached.wait(120)
+        assert "another submit or collect is using" in submit()[2]
+    finally:
+        first.kill()
+        first.wait()
+        release.set()
+    assert submit()[0] == 0
+    assert len(service.billed()) == 9
+
+
+def test_a_job_submitted_from_another_folder_is_not_paid_again(service, submit):
+    submit()
+    assert "Use the folder that submitted them" in submit("--live", "elsewhere")[2]
+    assert len(service.billed()) == 9
+
+
+def test_a_damaged_ledger_stops_the_submission(service, submit):
+    submit()
+    next(LIVE.glob("*/task-*.json")).write_text("{")
+    assert "is damaged" in submit()[2]
+    assert len(service.billed()) == 9
+
+
+def test_a_partly_failed_set_keeps_the_rest_and_retries_only_on_request(service, submit, cli):
+    submit()
+    service.finish(failing={(0, 2), (2, 0)})
+    code, out, error = cli("collect")
+    assert code == 1 and "2 of 9 circuits failed (the fridge warmed)" in error
+    assert "on 7 test samples" in out
+    assert [(row["samples"], row["missing"]) for row in collected(LIVE)] == [(7, 2)]
+
+    assert "already submitted" in submit("--max-cost", 99)[1]
+    for _ in range(2):
+        assert submit("--retry-failed", "--max-cost", 12.2)[0] == 0
+    assert service.billed()[9:] == [service.billed()[2], service.billed()[8]]
+    service.finish()
+    assert cli("collect")[0] == 0
+    assert [(row["samples"], row["missing"], row["cost"]) for row in collected(LIVE)] == [
+        (9, 0, 12.2)
+    ]
+
+
+def test_cancelled_tasks_give_no_row(service, submit, cli):
+    submit()
+    service.states = dict.fromkeys(range(3), "CANCELLED")
+    assert "9 of 9 circuits failed (the task ended as CANCELLED)" in cli("collect")[2]
+    assert collected(LIVE) == []
+
+
+@pytest.mark.parametrize("content", [None, "<html>", json.dumps({"programResults": []})])
+def test_an_unreadable_result_is_fetched_later_and_the_others_are_kept(
+    service, submit, cli, content
+):
+    submit()
+    service.finish()
+    key = next(
+        key for key in service.objects if key.endswith("/0/results.json") and "programs" not in key
+    )
+    whole = service.objects.pop(key)
+    if content:
+        service.objects[key] = content
+    code, _, error = cli("collect")
+    assert code == 1 and "cannot read" in error
+    assert [task.finished for task in jobs(LIVE)[0].tasks()] == [False, True, True]
+    service.objects[key] = whole
+    assert cli("collect")[0] == 0
+
+
+def test_missing_credentials_are_named(submit, monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    assert "Unable to locate credentials" in submit()[2]
+
+
+def test_without_boto3_the_extra_is_named(submit, monkeypatch):
+    for name in ("braket", "submit"):
+        monkeypatch.delitem(sys.modules, f"metavqc.hardware.live.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    code, _, error = submit()
+    assert code == 1 and "braket extra" in error
+
+
+def test_collect_with_no_job_says_so(service, cli):
+    assert "holds no job" in cli("collect")[2]
