@@ -4,11 +4,12 @@ Every other symbol in a circuit is a trainable angle.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 
 import cirq
 import sympy
+
+from metavqc.circuits.templates import cnot_ring
 
 Qubits = Sequence[cirq.LineQubit]
 Inputs = Sequence[sympy.Symbol]
@@ -28,11 +29,10 @@ def encoding(qubits: Qubits, inputs: Inputs) -> cirq.Circuit:
 
 def ring(qubits: Qubits, inputs: Inputs, layers: int) -> cirq.Circuit:
     """Mordacci and Amoretti's baseline: the encoding, then layers of Ry and a ring of CNOTs."""
-    circuit, angles = encoding(qubits, inputs), _angles()
+    circuit, angles = encoding(qubits, inputs), sympy.numbered_symbols("w")
     for _ in range(layers):
         circuit.append(cirq.ry(next(angles))(qubit) for qubit in qubits)
-        if len(qubits) > 1:
-            circuit.append(map(cirq.CNOT, qubits, [*qubits[1:], qubits[0]]))
+        circuit.append(cnot_ring(qubits))
     return circuit
 
 
@@ -43,7 +43,7 @@ def reupload(qubits: Qubits, inputs: Inputs, layers: int) -> cirq.Circuit:
     trainable angle, whose sign is its own state. All data enters before the first CNOT, so the
     engine needs no state vector.
     """
-    readout, angles = qubits[0], _angles()
+    readout, angles = qubits[0], sympy.numbered_symbols("w")
     # On the equator, ⟨Z⟩ responds most to a small turn.
     circuit = cirq.Circuit(cirq.ry(math.pi / 2).on_each(qubits))
     for qubit in qubits:
@@ -55,7 +55,3 @@ def reupload(qubits: Qubits, inputs: Inputs, layers: int) -> cirq.Circuit:
         link = cirq.CNOT(qubit, readout)
         circuit.append([link, cirq.ry(next(angles))(readout), link])
     return circuit
-
-
-def _angles() -> Iterator[sympy.Symbol]:
-    return (sympy.Symbol(f"w{i}") for i in count())

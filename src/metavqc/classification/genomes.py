@@ -92,7 +92,9 @@ class AngleGenome:
         return Champion(replace(self.template, gates=gates, weights=0), self._head(vectors))
 
     def penalty(self, vectors: np.ndarray) -> np.ndarray:
-        return (self.decays * vectors[:, self.template.weights : self.head_from] ** 2).sum(axis=1)
+        """Ridge decay of the input scales. A larger output scale could undo it, so that counts."""
+        genes = vectors[..., self.template.weights : self.head_from]
+        return (self.decays * genes**2).sum(axis=-1) * self._gains(vectors).mean(axis=-1)
 
     def gradient(
         self, vector: np.ndarray, features: np.ndarray, backend: str
@@ -117,8 +119,15 @@ class AngleGenome:
 
     def penalty_gradient(self, vector: np.ndarray) -> np.ndarray:
         slopes, scales = np.zeros_like(vector), slice(self.template.weights, self.head_from)
-        slopes[scales] = 2 * self.decays * vector[scales]
+        gains = self._gains(vector)
+        slopes[scales] = 2 * self.decays * vector[scales] * gains.mean()
+        if self.output_scale:
+            slopes[self.head_from :][: len(gains)] = 2 * self.penalty(vector) * gains / gains.sum()
         return slopes
+
+    def _gains(self, vectors: np.ndarray) -> np.ndarray:
+        head = self._head(vectors)
+        return np.ones(1) if head is None else head[..., 0, :] ** 2
 
     def _input_scales(self, vectors: np.ndarray) -> np.ndarray:
         start = self.template.gates["scale"][self.uploads] * (

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from metavqc.classification.data.edges import DIRECTIONS, describe
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 from metavqc.store.files import Arrays
@@ -50,6 +51,7 @@ class FeatureMap:
 
     sample_shape: tuple[int, ...]
     standardise: bool
+    edges: bool
     # The training images were whole numbers past 1, so images scaled to 0..1 are a mistake.
     whole_pixels: bool
     mean: np.ndarray
@@ -66,9 +68,12 @@ class FeatureMap:
         if x.ndim < 2 or not x.size:
             raise UserError(f"training samples should be rows or images, not of shape {x.shape}")
         images, rows = x.ndim > 2, x.reshape(len(x), -1)
+        standardise, edges = images and spec.standardise, images and spec.edges
+        if edges:
+            rows = _described(rows, x.shape[1:], standardise)
         _check_size(*rows.shape)
-        standardise = images and spec.standardise
-        mean = sum(block.sum(axis=0) for block in _blocks(rows, standardise)) / len(rows)
+        blocks = _blocks(rows, standardise and not edges)
+        mean = sum(block.sum(axis=0) for block in blocks) / len(rows)
         if images:
             unit = np.full(rows.shape[1], 1.0 if standardise else 255.0)
         else:
@@ -76,6 +81,7 @@ class FeatureMap:
         unscaled = cls(
             sample_shape=x.shape[1:],
             standardise=standardise,
+            edges=edges,
             whole_pixels=bool(images and not standardise and x.dtype.kind != "f" and x.max() > 1),
             mean=np.asarray(mean),
             unit=unit,
@@ -102,7 +108,10 @@ class FeatureMap:
                 "these images look scaled to 0..1, but the model was trained on whole pixel "
                 "values; pass them unscaled"
             )
-        return np.clip(self.offset + self.gain * self._scores(self._rows(x)), *self.limits)
+        rows = self._rows(x)
+        if self.edges and len(rows):
+            rows = _described(rows, self.sample_shape, self.standardise)
+        return np.clip(self.offset + self.gain * self._scores(rows), *self.limits)
 
     def to_arrays(self) -> Arrays:
         return {
@@ -115,12 +124,13 @@ class FeatureMap:
         return cls(
             tuple(stored.pop("sample_shape").tolist()),
             bool(stored.pop("standardise")),
+            bool(stored.pop("edges")),
             bool(stored.pop("whole_pixels")),
             **stored,
         )
 
     def _rows(self, x: np.ndarray) -> np.ndarray:
-        size = len(self.mean)
+        size = math.prod(self.sample_shape)
         # Axes of length 1, such as a grey image's channel, do not change the order of values.
         known = (_squeezed(self.sample_shape), _squeezed((size,)))
         if _squeezed(x.shape) in known or (x.ndim > 1 and _squeezed(x.shape[1:]) in known):
@@ -129,7 +139,7 @@ class FeatureMap:
         raise UserError(f"expected {images}rows of {size} values, not an array of shape {x.shape}")
 
     def _centred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        for block in _blocks(rows, self.standardise):
+        for block in _blocks(rows, self.standardise and not self.edges):
             block -= self.mean
             block /= self.unit
             yield block
@@ -153,9 +163,9 @@ def _check_size(samples: int, size: int) -> None:
         )
 
 
-def _blocks(rows: np.ndarray, standardise: bool = False) -> Iterator[np.ndarray]:
+def _blocks(rows: np.ndarray, standardise: bool = False, growth: int = 1) -> Iterator[np.ndarray]:
     """Float64 copies of a few rows at a time, which keeps memory near that of the raw bytes."""
-    step = max(1, _BLOCK_VALUES // rows.shape[1])
+    step = max(1, _BLOCK_VALUES // (growth * rows.shape[1]))
     for start in range(0, len(rows), step):
         block = rows[start : start + step].astype(float, order="C")
         if standardise:
@@ -163,6 +173,13 @@ def _blocks(rows: np.ndarray, standardise: bool = False) -> Iterator[np.ndarray]
             block -= block.mean(axis=1, keepdims=True)
             block /= np.where(blank, np.inf, block.std(axis=1, keepdims=True))
         yield block
+
+
+def _described(rows: np.ndarray, shape: tuple[int, ...], standardise: bool) -> np.ndarray:
+    """The edge descriptors of flattened images. Axes past the second are channels."""
+    height, width, *_ = (*_squeezed(shape), 1, 1)
+    blocks = _blocks(rows, standardise, growth=4 * DIRECTIONS)
+    return np.concatenate([describe(b.reshape(len(b), height, width, -1)) for b in blocks])
 
 
 def _column_units(rows: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -27,6 +27,8 @@ class FeatureSpec(Settings):
     features: int = Field(8, ge=1, le=MAX_FEATURES)
     # Give each image mean 0 and deviation 1 first. Tables are always standardised per column.
     standardise: bool = False
+    # Describe each image by the strength and direction of its edges, in place of its pixels.
+    edges: bool = False
     # minmax stretches each component over the span; global keeps their relative variance.
     scaling: Annotated[Literal["minmax", "global"], AnyCase] = "minmax"
     # Angles lie within centre ± span / 2.
