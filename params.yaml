@@ -104,19 +104,36 @@ classification:
         svc: {control: svc, class_weights: true, settings: {max_samples: 10000}}
 
     tuned:
-      data: {features: 32, standardise: true, scaling: global, centre: 0}
-      circuit: {ansatz: reupload, qubits: 2, layers: 1}
-      input_scales: {start: 0, decay: 1}
-      output_scale: 4
+      data: {features: 48, edges: true, scaling: global, centre: 0}
+      circuit: {ansatz: reupload, qubits: 2, layers: 1}   # or your own, as module:object
+      input_scales: {start: 0, decay: 5}
+      output_scale: 8
       class_weights: true
-      multiclass: separate
+      multiclass: separate                       # a circuit for each class against the rest
       fitness: cross_entropy
-      evaluations: 3000
+      evaluations: 10000
+      optimizers:
+        pso: {population: 50, iterations: 100, inertia: [0.9, 0.4], cognitive: [2.5, 0.5], social: [0.5, 2.5], max_velocity: 0.5}
+        sa: {temperature: 0.001}
+        hs: {bandwidth: 0.02}
+        spsa: {learning_rate: 0.02}
+        adam: {learning_rate: 0.003, epochs: 20}
       methods:
-        cma: {optimizer: cma, settings: {spread: 0.1, sigma: 0.1}}
+        cma: {optimizer: cma, settings: {spread: 0.03, sigma: 0.02}}
+        random: {optimizer: random, settings: {spread: 0.03}}
+        pso-80-refined:                          # the paper's search, then its angles and scales
+          data: {features: 8, scaling: minmax, centre: 1.5707963267948966}
+          circuit: {ansatz: encoding, qubits: 8}
+          optimizer: pso
+          settings: {spread: null, sigma: 0.1}
+          search: {gates: 20}
+          evaluations: 5000
+          refine: {optimizer: cma, settings: {spread: 0.03, sigma: 0.1}, evaluations: 5000}
+          input_scales: {start: 1, decay: 0}
+          output_scale: 3
         majority: {control: majority}
-        logistic: {control: logistic}
-        svc: {control: svc, settings: {max_samples: 10000}}
+        logistic: {control: logistic, settings: {c: 10}}
+        svc: {control: svc, data: {scaling: minmax}, settings: {c: 3, max_samples: 10000}}
 
   # Other readings of what the paper leaves open. Each changes the first method of `paper`.
   readings:
