@@ -155,14 +155,15 @@ def test_mps_is_the_product_of_its_matrices(bond):
     x = [
         np.linalg.multi_dot([*chain[:3], m, *chain[3:]])[0, 0] for m in core.reshape(4, bond, bond)
     ]
-    np.testing.assert_allclose(got[1, 8], np.arctan([*x, *np.square(x)]), atol=1e-13)
+    np.testing.assert_allclose(got[1, :, 8], np.arctan([*x, *np.square(x)]), atol=1e-13)
 
 
 def test_the_head_is_a_softmax_or_an_argmax():
     from scipy.special import softmax
 
     values, gains = np.random.default_rng(0).normal(size=(2, 9, 11)), np.full((1, 11), 3.0)
-    chances = np.diff(thresholds(values, gains, False)[..., :11], prepend=0)
+    by_action = values.swapaxes(1, 2).copy()
+    chances = np.diff(thresholds(by_action, gains, False)[..., :11], prepend=0)
     np.testing.assert_allclose(chances, softmax(3 * values, axis=2), atol=1e-14)
-    chances = np.diff(thresholds(values, gains, True)[..., :11], prepend=0)
+    chances = np.diff(thresholds(by_action, gains, True)[..., :11], prepend=0)
     np.testing.assert_array_equal(chances, np.eye(11)[values.argmax(axis=2)])

@@ -19,10 +19,9 @@ from metavqc.engine.lanes import (
     where,
 )
 
-_SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, 0, -1))
-_COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, -1, -1))
-_ARCTAN_EVEN = tuple(1 / (2 * n + 1) for n in range(18, -1, -2))
-_ARCTAN_ODD = tuple(-1 / (2 * n + 1) for n in range(19, 0, -2))
+_SIN = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(7, -1, -1))
+_COS = tuple((-1) ** n / math.factorial(2 * n) for n in range(8, 0, -1))
+_ARCTAN = tuple((-1) ** n / (2 * n + 1) for n in range(19, -1, -1))
 _EXP = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 # Each head has 26 bits, so that its product with a count of turns is exact.
 _HALF_PI_HEAD = round(math.pi / 2 * 2**25) / 2**25
@@ -34,17 +33,18 @@ _LARGEST_REDUCED = 1e7
 
 @inline
 def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    total = splat(coefficients[0])
-    for i in range(1, len(coefficients)):
-        total = total * x + coefficients[i]
-    return total
+    """Highest power first, and an even number of them: two Horner chains halve the wait."""
+    square, odd, even = x * x, splat(coefficients[0]), splat(coefficients[1])
+    for i in range(2, len(coefficients), 2):
+        odd, even = odd * square + coefficients[i], even * square + coefficients[i + 1]
+    return odd * x + even
 
 
 @inline
 def small_cos_sin(x: Lanes) -> tuple[Lanes, Lanes]:
     """For |x| <= π/4."""
     square = x * x
-    return _polynomial(square, _COS), x + x * square * _polynomial(square, _SIN)
+    return 1.0 + square * _polynomial(square, _COS), x * _polynomial(square, _SIN)
 
 
 @routine
@@ -55,6 +55,8 @@ def _large_cos_sin(x: Lanes, cos: Lanes, sin: Lanes) -> tuple[Lanes, Lanes]:
 
 @inline
 def cos_sin(x: Lanes) -> tuple[Lanes, Lanes]:
+    if not bits(absolute(x) > 0.78):  # the same bits as below, sooner
+        return small_cos_sin(x)
     quarters = nearest(x * (2 / math.pi))
     cos, sin = small_cos_sin(x - quarters * _HALF_PI_HEAD - quarters * _HALF_PI_TAIL)
     # With the quarter turns as k in -2..2, their cosine is 1 - |k| and their sine k(2 - |k|).
@@ -70,13 +72,13 @@ def cos_sin(x: Lanes) -> tuple[Lanes, Lanes]:
 def arctan(x: Lanes) -> Lanes:
     size = absolute(x)
     middle, high = size > math.sqrt(2) - 1, size > math.sqrt(2) + 1
+    if not bits(middle):  # the same bits as below, sooner
+        return x * _polynomial(x * x, _ARCTAN)
     # arctan(s) = π/4 + arctan((s - 1) / (s + 1)) = π/2 + arctan(-1 / s)
     above = where(high, -1.0, where(middle, size - 1.0, size))
     t = above / where(high, size, where(middle, size + 1.0, 1.0))
-    square = t * t
-    fourth = square * square
-    series = _polynomial(fourth, _ARCTAN_EVEN) + square * _polynomial(fourth, _ARCTAN_ODD)
-    angle = where(high, math.pi / 2, where(middle, math.pi / 4, 0.0)) + t * series
+    start = where(high, math.pi / 2, where(middle, math.pi / 4, 0.0))
+    angle = start + t * _polynomial(t * t, _ARCTAN)
     return where(x > 0.0, angle, 0.0 - angle)
 
 

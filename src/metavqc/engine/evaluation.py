@@ -24,9 +24,10 @@ class Evaluator:
         qubits: int,
         weights: int,
     ) -> None:
-        self.gates, self.terms, self.qubits = gates, terms, qubits
+        self.gates, self.terms, self.qubits, self.weights = gates, terms, qubits, weights
         self.basis, self.columns = amplitudes["basis"].copy(), amplitudes["input"]
         self.live = light_cone(gates, terms)
+        self._single = (gates[0], self.live[0], terms, qubits, self.basis)
         if len(amplitudes):
             folded, widths = np.zeros(len(gates), bool), np.full(len(gates), qubits)
         else:
@@ -42,19 +43,22 @@ class Evaluator:
         )
 
     def fill(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
-        """Computes out[candidate, sample, output] for all but the `wide` structures."""
-        pairs = out.shape[0] * out.shape[1]
+        """Computes out[candidate, output, sample] for all but the `wide` structures.
+
+        X is [1 or candidates, input, sample]: the kernels want the samples side by side.
+        """
+        pairs = out.shape[0] * out.shape[2]
         if self.fold_cost:
             folded = (self.gates, self.terms, self.qubits, *self.plan, W, X, out)
             spread(lambda a, b: product.evaluate(a, b, *folded), len(out), pairs * self.fold_cost)
         if self.width or self.state_cost:
-            start = unit_vectors(X[..., self.columns]) if len(self.basis) else _NO_AMPLITUDES
+            start = _NO_AMPLITUDES
+            if len(self.basis):
+                start = unit_vectors(X.swapaxes(1, 2)[..., self.columns])
             circuit = (self.gates, self.live, self.terms, self.qubits, self.narrow, self.width)
             states = (*circuit, W, X, self.basis, start, out)
             cost = pairs * self.state_cost
             spread(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)
 
-    def quadratic_forms(self, W: np.ndarray) -> np.ndarray:
-        return statevector.quadratic_forms(
-            self.gates[0], self.live[0], self.terms, self.qubits, self.basis, W
-        )
+    def quadratic_forms(self, W: np.ndarray, first: int) -> np.ndarray:
+        return statevector.quadratic_forms(*self._single, W, first, self.weights)

@@ -9,10 +9,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from metavqc.engine.jit import inline
 
 WIDTH = 8
 Lanes = Any  # for annotations; the type exists only inside compiled code
@@ -115,27 +118,42 @@ def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
     return _lanes(mask, yes, no), _lowering(lambda builder, *values: builder.select(*values))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    return builder.gep(builder.bitcast(data, _REALS.as_pointer()), [values[1]])
+def _access(unit: ir.Type) -> tuple[Any, Any]:
+    """A load and a store of lanes, at an index that counts `unit`s. No bound is checked."""
 
+    def address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        place = builder.gep(builder.bitcast(data, unit.as_pointer()), [values[1]])
+        return builder.bitcast(place, _REALS.as_pointer())
 
-@intrinsic
-def load(typing: Any, array: Any, row: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8)
+    def lower_load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(address(context, builder, signature, values), align=8)
 
-    return _lanes(array, types.int64), lower
-
-
-@intrinsic
-def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = _vector(context, builder, values[2], signature.args[2])
-        builder.store(lanes, _address(context, builder, signature, values), align=8)
+        builder.store(lanes, address(context, builder, signature, values), align=8)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, value), lower
+    return (
+        intrinsic(lambda typing, array, at: (_lanes(array, types.int64), lower_load)),
+        intrinsic(lambda typing, array, at, x: (types.none(array, types.int64, x), lower_store)),
+    )
+
+
+load, store = _access(_REALS)  # by row of lanes
+_read, _write = _access(ir.DoubleType())  # by element
+
+
+@inline
+def copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int) -> None:
+    """Copies `count` values between C-contiguous arrays, which are indexed as if flat."""
+    if count < WIDTH:
+        for i in range(count):
+            target.flat[at + i] = source.flat[start + i]
+        return
+    for i in range(0, count - WIDTH, WIDTH):
+        _write(target, at + i, _read(source, start + i))
+    _write(target, at + count - WIDTH, _read(source, start + count - WIDTH))
 
 
 @intrinsic

@@ -21,7 +21,7 @@ from metavqc.engine.folding import (
     UPLOAD_SUM,
 )
 from metavqc.engine.jit import inline, kernel
-from metavqc.engine.lanes import WIDTH, Lanes, load, splat, store
+from metavqc.engine.lanes import WIDTH, Lanes, copy, load, splat, store
 
 TILE = 8  # rows of lanes that one step handles; the work space then stays in the first cache
 SPAN = TILE * WIDTH
@@ -70,15 +70,6 @@ def _fold(
 
 
 @inline
-def _fetch(X: np.ndarray, first: int, count: int, columns: np.ndarray, at: int) -> None:
-    """Copies `count` samples of X, an input to a tile, to `columns` from tile `at`."""
-    for i in range(X.shape[1]):
-        store(columns, (at + i) * TILE + (count - 1) // WIDTH, 0.0)
-        for k in range(count):
-            columns[np.uint64((at + i) * SPAN + k)] = X[np.uint64(first + k), i]
-
-
-@inline
 def _run_steps(
     steps: np.ndarray,
     gates: np.ndarray,
@@ -87,11 +78,13 @@ def _run_steps(
     shift: int,
     work: np.ndarray,
     out: np.ndarray,
+    first: int,
+    count: int,
 ) -> None:
     """One candidate on one tile of samples. Symbol s has tile s + shift of `uploads`."""
     cosines, sines, coefficients = folded
     columns, kept_cos, kept_sin, tags = uploads
-    blocks = -(-len(out) // WIDTH)
+    blocks = -(-count // WIDTH)
     for row in range(len(steps)):
         operation, i = steps[row, 0], np.uint32(steps[row, 1])
         left, right = steps[row, 2] * TILE, steps[row, 3] * TILE
@@ -109,8 +102,7 @@ def _run_steps(
                 store(work, b + TILE, 0.0)
                 store(work, b + 2 * TILE, 1.0)
         elif operation == EMIT:
-            for k in range(len(out)):
-                out[k, i] = work[TOTAL * SPAN + k]
+            copy(work, TOTAL * SPAN, out, i * out.shape[1] + first, count)
             for b in range(blocks):
                 store(work, TOTAL * TILE + b, 0.0)
         else:
@@ -154,15 +146,15 @@ def _run_samples(
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    samples, inputs = X.shape
+    inputs, samples = X.shape
     for first in range(0, samples, SPAN):
         count = min(SPAN, samples - first)
         at = first // SPAN * inputs if shared else 0
-        if not fetched:
-            _fetch(X, first, count, uploads[0], at)
-            for tile in range(at, at + inputs):
-                uploads[3][tile, 0] = np.nan
-        _run_steps(steps, gates, folded, uploads, at - weights, work, out[first : first + count])
+        for i in range(0 if fetched else inputs):
+            store(uploads[0], (at + i) * TILE + (count - 1) // WIDTH, 0.0)
+            copy(X, i * samples + first, uploads[0], (at + i) * SPAN, count)
+            uploads[3][at + i, 0] = np.nan
+        _run_steps(steps, gates, folded, uploads, at - weights, work, out, first, count)
 
 
 @kernel
@@ -180,7 +172,7 @@ def evaluate(
     out: np.ndarray,
 ) -> None:
     """Fills out[start:stop], skipping the candidates whose structure has no plan."""
-    weights, (_, samples, inputs) = W.shape[1], X.shape
+    weights, (_, inputs, samples) = W.shape[1], X.shape
     padded = -(-gates.shape[1] // WIDTH) * WIDTH
     cosines, sines = np.zeros(padded), np.zeros(padded)
     most = 0

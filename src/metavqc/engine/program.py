@@ -59,12 +59,12 @@ class Program:
         """
         W, X = self._arguments(W, X)
         require_size("results in one call", len(W) * X.shape[1] * self.outputs)
-        out = np.empty((len(W), X.shape[1], self.outputs))
+        out = np.empty((len(W), self.outputs, X.shape[1])).swapaxes(1, 2)
         if not out.size:
             return out
         simulated: Any = range(len(W))
         if backend == "fast":
-            self._evaluator.fill(W, X, out)
+            self._evaluator.fill(_packed(W), _packed(X.swapaxes(1, 2)), out.swapaxes(1, 2))
             if not len(self._evaluator.wide):
                 return out
             backend, simulated = "qsim", self._evaluator.wide if self.gates.ndim > 1 else simulated
@@ -106,9 +106,14 @@ class Program:
         slopes = (values[1::2] - values[2::2]).reshape(len(gates), values[0].size)
         return values[0], (chain @ slopes).reshape(self.weights, *values.shape[1:])
 
-    def quadratic_forms(self, W: np.ndarray) -> np.ndarray:
-        """M[candidate, output], with which unit amplitudes v give v @ M @ v; see `is_quadratic`."""
-        return self._evaluator.quadratic_forms(np.ascontiguousarray(W))
+    def quadratic_forms(self, W: np.ndarray, first: int = 0) -> np.ndarray:
+        """M[candidate, output], with which unit amplitudes v give v @ M @ v; see `is_quadratic`.
+
+        The weights are W's columns from `first` on.
+        """
+        if W.shape[1] < first + self.weights:
+            raise UserError(f"W must have {first + self.weights} columns, not {W.shape[1]}")
+        return self._evaluator.quadratic_forms(W, first)
 
     @property
     def is_quadratic(self) -> bool:
@@ -208,8 +213,12 @@ class Program:
 
 
 def _reals(values: ArrayLike) -> np.ndarray:
-    """One array type, so that each kernel is compiled once."""
     array = np.asarray(values)
     if array.dtype.kind not in "fiub":
         raise UserError(f"weights and inputs must be real numbers, not {array.dtype}")
+    return array
+
+
+def _packed(array: np.ndarray) -> np.ndarray:
+    """One array type, so that each kernel is compiled once."""
     return array.astype(np.float64, order="C", copy=not array.flags.writeable)

@@ -13,7 +13,7 @@ import numpy as np
 
 from metavqc.engine.elementary import cos_sin
 from metavqc.engine.gates import CNOT
-from metavqc.engine.jit import inline, kernel, routine
+from metavqc.engine.jit import inline, kernel
 from metavqc.engine.lanes import WIDTH, Lanes, count_bits, load, splat, store
 
 FLIP, READ, TURNED = range(3)  # columns of a frame, which has a row per qubit
@@ -66,7 +66,7 @@ def _rotate(turns: np.ndarray, qubit: int, axis: int, cos: Lanes, sin: Lanes) ->
         store(turns, j, sin * first + cos * second)
 
 
-@routine
+@inline
 def _evolve(
     state: np.ndarray,
     size: int,
@@ -156,10 +156,10 @@ def evaluate(
     Only the `wanted` structures are run. If `basis` is not empty, a sample starts with its
     `amplitudes` on those basis states.
     """
-    weights, (_, samples, inputs) = W.shape[1], X.shape
+    weights, (_, inputs, samples) = W.shape[1], X.shape
     state, values = np.empty((2 << width, WIDTH)), np.zeros((weights + inputs, WIDTH))
     halves, turns = np.empty((2 * gates.shape[1], WIDTH)), np.empty((4 * qubits, WIDTH))
-    frame, totals = np.empty((qubits, 3), np.int64), np.empty((out.shape[2], WIDTH))
+    frame, totals = np.empty((qubits, 3), np.int64), np.empty((out.shape[1], WIDTH))
     pair, filled = start, -1  # the candidate whose weights are in all lanes of `halves`
     while pair < stop:
         candidate, sample = divmod(pair, samples)
@@ -180,7 +180,7 @@ def evaluate(
             for w in range(weights if changed < 0 else 0):
                 values[w, lane] = W[c, w]
             for i in range(inputs):
-                values[weights + i, lane] = X[source, s, i]
+                values[weights + i, lane] = X[source, i, s]
             for i in range(len(basis)):
                 state[2 * basis[i], lane] = amplitudes[source, s, i]
         size = _evolve(
@@ -196,7 +196,7 @@ def evaluate(
         for lane in range(count):
             c, s = divmod(pair + lane, samples)
             for output in range(len(totals)):
-                out[c, s, output] = totals[output, lane]
+                out[c, output, s] = totals[output, lane]
         pair += count
 
 
@@ -208,6 +208,8 @@ def quadratic_forms(
     qubits: int,
     basis: np.ndarray,
     W: np.ndarray,
+    first_weight: int,
+    weights: int,
 ) -> np.ndarray:
     """M[candidate, output, i, j], such that a start with real amplitudes v gives v M v.
 
@@ -215,14 +217,14 @@ def quadratic_forms(
     """
     size, columns, outputs = 1 << qubits, len(basis), terms[-1]["output"] + 1
     forms = np.zeros((len(W), outputs, columns, columns))
-    state, values = np.empty((2 * size * columns, WIDTH)), np.zeros((W.shape[1], WIDTH))
+    state, values = np.empty((2 * size * columns, WIDTH)), np.zeros((weights, WIDTH))
     halves, turns = np.empty((2 * len(gates), WIDTH)), np.empty((4 * qubits, WIDTH))
     frame, entry = np.empty((qubits, 3), np.int64), np.empty(WIDTH)
     for first in range(0, len(W), WIDTH):
         count = min(WIDTH, len(W) - first)
         for lane in range(count):
-            for w in range(W.shape[1]):
-                values[w, lane] = W[first + lane, w]
+            for w in range(weights):
+                values[w, lane] = W[first + lane, np.uint64(first_weight + w)]
         for row in range(len(state)):
             store(state, row, 0.0)
         for i in range(columns):

@@ -38,11 +38,13 @@ class Agent:
 
     def gains(self, W: np.ndarray) -> np.ndarray:
         if self.spec.train_output_scales:
-            return W[:, self.angles.stop :] * self.spec.output_scale
+            scales = W[:, self.angles.stop :].copy()
+            return scales if self.spec.output_scale == 1 else scales * self.spec.output_scale
         return self._fixed_gains
 
     def thresholds(self, W: np.ndarray, expectations: np.ndarray) -> np.ndarray:
-        return thresholds(expectations, self.gains(W), self.spec.action == "argmax")
+        values = np.ascontiguousarray(expectations.swapaxes(1, 2))
+        return thresholds(values, self.gains(W), self.spec.action == "argmax")
 
     def actions(
         self, W: np.ndarray, rows: np.ndarray, chance: np.ndarray, rng: np.random.Generator | None

@@ -97,7 +97,8 @@ class MatrixProduct(Encoder):
 
     def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
         spec = self.spec
-        return mps.angles(W, self.scaled(rows), spec.bond_dimension, self.qubits, spec.site_scale)
+        angles = mps.angles(W, self.scaled(rows), spec.bond_dimension, self.qubits, spec.site_scale)
+        return angles.swapaxes(1, 2)
 
 
 class Network(Encoder):

@@ -4,39 +4,40 @@ import numpy as np
 
 from metavqc.engine.elementary import exp
 from metavqc.engine.jit import kernel
-from metavqc.engine.lanes import WIDTH, load, store
+from metavqc.engine.lanes import WIDTH, absolute, copy, load, splat, store, where
 
 
 @kernel
 def thresholds(values: np.ndarray, gains: np.ndarray, greedy: bool) -> np.ndarray:
-    """Cumulative chances of the softmax or argmax of values[candidate, sample] * gains[candidate].
+    """[candidate, sample, action]: cumulative chances under the softmax or the argmax.
 
-    A uniform number picks the action that is the count of thresholds below it. Rows are padded with
-    ones to a multiple of the lanes. A tie goes to the first action, and NaN counts as zero.
+    The logits are values[candidate, action, sample] * gains[candidate, action]. A uniform number
+    picks the action that is the count of thresholds below it. Rows are padded with ones to a
+    multiple of the lanes. A tie goes to the first action, and a logit that is not finite is zero.
     """
-    candidates, samples, actions = values.shape
-    out = np.ones((candidates, samples, -(-actions // WIDTH) * WIDTH))
-    logits = np.zeros((actions, -(-samples // WIDTH) * WIDTH))
+    candidates, actions, samples = values.shape
+    padded, blocks = -(-actions // WIDTH) * WIDTH, -(-samples // WIDTH)
+    out, rows = np.empty((candidates, samples, padded)), np.zeros((actions * blocks, WIDTH))
+    for row in range(out.size // WIDTH):
+        store(out, row, 1.0)
     for c in range(candidates):
-        for s in range(samples):
-            top, best = -np.inf, 0
-            for a in range(actions):
-                logit = values[c, s, a] * gains[c if len(gains) > 1 else 0, a]
-                logits[a, s] = logit = logit if abs(logit) < np.inf else 0.0
-                best = a if logit > top else best
-                top = logit if logit > top else top
-            for a in range(actions):
-                logits[a, s] = (0.0 if a == best else -np.inf) if greedy else logits[a, s] - top
-        for row in range(logits.size // WIDTH):
-            store(logits, row, exp(load(logits, row)))
-        blocks = logits.shape[1] // WIDTH
-        for row in range(blocks, actions * blocks):
-            store(logits, row, load(logits, row) + load(logits, row - blocks))
+        for a in range(actions):
+            store(rows, (a + 1) * blocks - 1, 0.0)
+            copy(values, (c * actions + a) * samples, rows, a * blocks * WIDTH, samples)
         for block in range(blocks):
-            total = load(logits, (actions - 1) * blocks + block)
+            top, total = splat(-np.inf), splat(0.0)
             for a in range(actions):
-                store(logits, a * blocks + block, load(logits, a * blocks + block) / total)
-        for s in range(samples):
+                logit = load(rows, a * blocks + block) * gains[c if len(gains) > 1 else 0, a]
+                logit = where(splat(np.inf) > absolute(logit), logit, 0.0)
+                store(rows, a * blocks + block, logit)
+                top = where(logit > top, logit, top)
+            for a in range(actions):
+                logit = load(rows, a * blocks + block)
+                total = where(top > logit, total, 1.0) if greedy else total + exp(logit - top)
+                store(rows, a * blocks + block, total)
             for a in range(actions - 1):
-                out[c, s, a] = logits[a, s]
+                store(rows, a * blocks + block, load(rows, a * blocks + block) / total)
+        for a in range(actions - 1):
+            for s in range(samples):
+                out[c, s, a] = rows.flat[a * blocks * WIDTH + s]
     return out

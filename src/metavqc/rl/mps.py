@@ -8,13 +8,26 @@ import numpy as np
 
 from metavqc.engine.elementary import arctan
 from metavqc.engine.jit import inline, kernel
-from metavqc.engine.lanes import WIDTH, Lanes, load, splat, store
+from metavqc.engine.lanes import WIDTH, Lanes, copy, load, splat, store
+
+
+@inline
+def _numbers(sites: np.ndarray, values: np.ndarray, count: int) -> Lanes:
+    """The product of all sites at bond dimension 1, the paper's, where they are numbers."""
+    even, odd = splat(1.0), splat(1.0)  # two chains, so that one need not wait for the other
+    for site in range(0, count - 1, 2):
+        even = even * _entry(sites, site, load(values, site))
+        odd = odd * _entry(sites, site + 1, load(values, site + 1))
+    return (
+        even
+        * odd
+        * (_entry(sites, count - 1, load(values, count - 1)) if count & 1 else splat(1.0))
+    )
 
 
 @inline
 def _entry(sites: np.ndarray, index: int, value: Lanes) -> Lanes:
-    at = np.uint64(2 * index)
-    return sites[at] + sites[at + np.uint64(1)] * value
+    return sites[0, np.uint64(index)] + sites[1, np.uint64(index)] * value
 
 
 @inline
@@ -23,12 +36,6 @@ def _contract(
 ) -> None:
     """The first basis vector through the sites in range(*ends), left in vector[:bond]."""
     bond = len(vector) // 2
-    if bond == 1:  # the paper's case: a product of numbers, which stays in a register
-        product = splat(1.0)
-        for site in range(*ends):
-            product = product * _entry(sites, site, load(values, site))
-        store(vector, 0, product)
-        return
     across, along = (bond, 1) if ends[2] > 0 else (1, bond)
     for i in range(bond):
         store(vector, i, 0.0 if i else 1.0)
@@ -36,10 +43,8 @@ def _contract(
         for j in range(bond):
             total = splat(0.0)
             for i in range(bond):
-                entry = _entry(
-                    sites, site * bond * bond + i * across + j * along, load(values, site)
-                )
-                total = total + load(vector, i) * entry
+                index = site * bond * bond + i * across + j * along
+                total = total + load(vector, i) * _entry(sites, index, load(values, site))
             store(vector, bond + j, total)
         for j in range(bond):
             store(vector, j, load(vector, bond + j))
@@ -47,40 +52,46 @@ def _contract(
 
 @kernel
 def angles(W: np.ndarray, rows: np.ndarray, bond: int, outputs: int, scale: float) -> np.ndarray:
-    """[candidates, samples, 2 outputs]: arctan x, then arctan x², of each output x.
+    """[candidates, 2 outputs, samples]: arctan x, then arctan x², of each output x.
 
     `rows` is [1 or candidates, samples, values]. W starts with the sites, then the core.
     """
     _, samples, count = rows.shape
-    out = np.empty((len(W), samples, 2 * outputs))
-    blocks, entries = -(-samples // WIDTH), count * bond * bond
-    values, sites = np.zeros((blocks, count, WIDTH)), np.empty(2 * entries)
+    out = np.empty((len(W), 2 * outputs, samples))
+    blocks, pairs = -(-samples // WIDTH), bond * bond
+    values, results = np.zeros((blocks, count, WIDTH)), np.empty((2 * outputs * blocks, WIDTH))
     left, right = np.empty((2 * bond, WIDTH)), np.empty((2 * bond, WIDTH))
-    results = np.empty((2 * outputs, WIDTH))
+    sites, identity = np.empty((2, count * pairs)), np.empty(count * pairs)
+    for entry in range(len(identity)):
+        identity[entry] = entry % pairs % (bond + 1) == 0
     for c in range(len(W)):
         for s in range(samples if c < len(rows) else 0):
+            block, lane = np.uint64(s // WIDTH), np.uint64(s % WIDTH)
             for site in range(count):
-                values[s // WIDTH, site, s % WIDTH] = rows[c, s, site]
-        for entry in range(entries):  # as a constant and a slope in v
-            sites[2 * entry] = scale * W[c, 2 * entry]
-            sites[2 * entry + 1] = scale * (W[c, 2 * entry + 1] - W[c, 2 * entry])
-        for site in range(count):
-            for i in range(bond):
-                sites[np.uint64(2 * ((site * bond + i) * bond + i))] += 1.0
+                values[block, site, lane] = rows[c, s, site]
+        for entry in range(len(identity)):  # as a constant and a slope in v
+            at_zero, at_one = W[c, np.uint64(2 * entry)], W[c, np.uint64(2 * entry + 1)]
+            sites[0, entry] = identity[entry] + scale * at_zero
+            sites[1, entry] = scale * (at_one - at_zero)
+        core = W[c, 2 * len(identity) :]
         for block in range(blocks):
+            if bond == 1:
+                product = _numbers(sites, values[block], count)
+                for output in range(outputs):
+                    store(results, output * blocks + block, core[output] * product)
+                continue
             _contract(sites, values[block], (0, count // 2, 1), left)
             _contract(sites, values[block], (count - 1, count // 2 - 1, -1), right)
             for output in range(outputs):
                 x = splat(0.0)
                 for i in range(bond):
                     for j in range(bond):
-                        core = W[c, 2 * entries + (output * bond + i) * bond + j]
-                        x = x + core * load(left, i) * load(right, j)
-                store(results, output, x)
-                store(results, outputs + output, x * x)
-            for row in range(2 * outputs):
-                store(results, row, arctan(load(results, row)))
-            for lane in range(min(WIDTH, samples - block * WIDTH)):
-                for row in range(2 * outputs):
-                    out[c, np.uint64(block * WIDTH + lane), row] = results[row, lane]
+                        x = x + core[output * pairs + i * bond + j] * load(left, i) * load(right, j)
+                store(results, output * blocks + block, x)
+        for row in range(outputs * blocks):
+            x = load(results, row)
+            store(results, row, arctan(x))
+            store(results, outputs * blocks + row, arctan(x * x))
+        for row in range(2 * outputs):
+            copy(results, row * blocks * WIDTH, out, (c * 2 * outputs + row) * samples, samples)
     return out

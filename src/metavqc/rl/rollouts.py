@@ -14,7 +14,7 @@ from metavqc.rl.streams import Draw, episode_keys, shifted, uniforms
 from metavqc.store.files import Arrays
 
 RETURN, STEPS = 0, 1  # columns of a result: a candidate's mean return, and its steps in all
-_CHUNK_VALUES = 1 << 17  # in the largest array of a chunk of candidates, to stay in the cache
+_CHUNK_VALUES = 1 << 15  # in the largest array of a chunk of candidates, to stay in the cache
 _MOST_FOLDED_QUBITS = 10
 
 
@@ -85,7 +85,7 @@ class Rollouts:
         assert agent.program
         # The encoder only scales each value, so its image of a row of ones is those scales.
         scales = agent.encoder(W, self._ones)[:, 0] if agent.angles.start else self._scales
-        forms = agent.program.quadratic_forms(W[:, agent.angles])
+        forms = agent.program.quadratic_forms(W, agent.angles.start)
         cartpole.play(forms, agent.gains(W), scales, draw, self.max_steps, out)
 
     def _play_stepwise(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
