@@ -148,6 +148,7 @@ classification:
 hardware:
   classifiers:                         # preset: methods, as named under `classification`
     paper: [pso-80, adam]
+    tuned: [cma]
   champions: 1                         # how many of the classification seeds, lowest first
   devices: [garnet, ankaa-3, cepheus]  # names, or files of Braket device properties
   shots: 1024
