@@ -51,14 +51,20 @@ def savings():
     measure.header("Champions", "Device", "metavqc", "Default RouteCQC", "Ratio", "Target")
     # Adam's circuit has one structure, whatever its data and seed.
     groups = {"pso-80": (DATASETS, 5), "pso-40": (DATASETS, 5), "adam": (DATASETS[:1], 1)}
+    means = []
     for method, (datasets, seeds) in groups.items():
         trained = [champion("paper", method, name, s) for name in datasets for s in range(seeds)]
         for device in map(load_device, KNOWN):
             ours = np.mean([compile_program(p, device).bind(X).two_qubit_gates for p, X in trained])
             theirs = np.mean([default_gates(p, X[0], device) for p, X in trained])
-            target = measure.verdict("0.5", ours <= theirs / 2)
-            cells = f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}", target
-            measure.row(f"{len(trained)} × {method}", device.name, *cells)
+            means.append((ours, theirs))
+            saving_row(f"{len(trained)} × {method}", device.name, ours, theirs)
+    saving_row("the three methods", "all three", *np.mean(means, axis=0))
+
+
+def saving_row(champions, device, ours, theirs):
+    target = measure.verdict("0.5", ours <= theirs / 2)
+    measure.row(champions, device, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}", target)
 
 
 def emulation_times():

@@ -23,7 +23,16 @@ def command(service, trained):
     """Nine samples make tasks of 4, 4 and 1 circuits: 3 × $0.30 + 9,000 × $0.001 = $9.90."""
 
     def words(*extra, run=None, cap=("--max-cost", 9.9)):
-        fixed = "--device garnet --bucket amazon-braket-test --samples 9 --shots 1000".split()
+        fixed = [
+            "--device",
+            "garnet",
+            "--bucket",
+            "amazon-braket-test",
+            "--samples",
+            "9",
+            "--shots",
+            "1000",
+        ]
         return [str(word) for word in ("submit", run or trained("pso"), *fixed, *cap, *extra)]
 
     return words

@@ -23,7 +23,7 @@ from .circuits import properties
     [("pso", "garnet"), ("adam", "ankaa-3"), ("tuned", "Cepheus"), ("tuned three", "garnet")],
 )
 def test_without_noise_the_command_gives_the_runs_own_test_accuracy(cli, trained, kind, device):
-    options = "--samples 1000 --shots 20000 --noise 0 --json".split()
+    options = ["--samples", "1000", "--shots", "20000", "--noise", "0", "--json"]
     code, out, note = cli("hardware", trained(kind), "--device", device, *options)
     row, test = json.loads(out), read_record(trained(kind))["test"]
     assert code == 0 and "all are used" in note

@@ -105,5 +105,5 @@ def _trial(folder: Path, samples: int) -> "Trial":
         raise UserError(f"--samples must be at least 1, not {samples}")
     trial = Trial.load(folder, samples)
     if (kept := len(trial.labels)) < samples:
-        print(f"note: the run has only {kept:,} test samples, and all are used", file=sys.stderr)
+        print(f"note: the run keeps only {kept:,} test samples, and all are used", file=sys.stderr)
     return trial
