@@ -66,7 +66,8 @@ class GateGenome:
 class AngleGenome:
     """Changes to a template's angles, input scales, output scales and thresholds, in that order.
 
-    Every gene is 0 at the start, and a step of 1 means about a radian in each.
+    Every gene is 0 at the start. A step of 1 turns an angle by a radian; in all the input scales
+    of one upload of the features, it turns a typical sample by about as much.
     """
 
     def __init__(self, template: Program, recipe: Recipe, features: np.ndarray) -> None:
@@ -75,11 +76,11 @@ class AngleGenome:
         symbols = template.gates["symbol"]
         self.uploads = np.flatnonzero((symbols >= template.weights) & (self.inputs is not None))
         self.columns = symbols[self.uploads] - template.weights
-        deviations = features.std(axis=0)[self.columns]
-        self.steps = 1 / deviations
+        variances, read = features.var(axis=0), np.unique(self.columns)
+        self.steps = 1 / np.sqrt(variances[self.columns] * len(read))
         # Decay acts on the scales, not the genes, so it favours the features that vary most.
         decay = self.inputs.decay / len(features) if self.inputs else 0.0
-        self.decays = decay * (deviations**2).sum() / max(1, len(deviations)) * self.steps**2
+        self.decays = decay * variances[read].sum() * self.steps**2
         self.head_from = template.weights + len(self.uploads)
         self.x0 = np.zeros(self.head_from + (2 * template.outputs if self.output_scale else 0))
         self.bounds: tuple[float, float] | None = (-math.pi, math.pi)
