@@ -106,7 +106,7 @@ classification:
     tuned:
       data: {features: 48, edges: true, scaling: global, centre: 0}
       circuit: {ansatz: reupload, qubits: 2, layers: 1}   # or your own, as module:object
-      input_scales: {start: 0, decay: 5}
+      input_scales: {start: 0, decay: 0.1}
       output_scale: 8
       class_weights: true
       multiclass: separate                       # a circuit for each class against the rest
@@ -114,13 +114,17 @@ classification:
       evaluations: 10000
       optimizers:
         pso: {population: 50, iterations: 100, inertia: [0.9, 0.4], cognitive: [2.5, 0.5], social: [0.5, 2.5], max_velocity: 0.5}
-        sa: {temperature: 0.001}
-        hs: {bandwidth: 0.02}
-        spsa: {learning_rate: 0.02}
-        adam: {learning_rate: 0.003, epochs: 20}
+        cma: {sigma: 0.2}
+        sa: {sigma: 0.02, temperature: 0.001}
+        aco: {sigma: 0.03}
+        ts: {sigma: 0.03}
+        ga: {sigma: 0.03}
+        hs: {bandwidth: 0.05}
+        spsa: {sigma: 0.03, learning_rate: 0.1}
+        adam: {learning_rate: 0.01, epochs: 30}
       methods:
-        cma: {optimizer: cma, settings: {spread: 0.03, sigma: 0.02}}
-        random: {optimizer: random, settings: {spread: 0.03}}
+        cma: {optimizer: cma, settings: {spread: 0.2}}
+        random: {optimizer: random, settings: {spread: 0.2}}
         pso-80-refined:                          # the paper's search, then its angles and scales
           data: {features: 8, scaling: minmax, centre: 1.5707963267948966}
           circuit: {ansatz: encoding, qubits: 8}
