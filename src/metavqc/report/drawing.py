@@ -79,7 +79,7 @@ class _Canvas:
             self.right = max(self.right, end + 0.5)
         if start:
             self._box(0, top + (program.qubits + 1) / 2, _INPUT, wires=program.qubits)
-            self._text(0, top + (program.qubits + 1) / 2, "Amplitudes", INK, rotation=90)
+            self._text(0, top + (program.qubits + 1) / 2, "Input", INK, rotation=90)
         for gate, column, alive in zip(gates, columns, live, strict=False):
             stave, x = divmod(column, _ACROSS)
             self._gate(gate, x, top + 1 + stave * pitch, alive, program.weights)

@@ -15,10 +15,11 @@ from matplotlib.ticker import EngFormatter, NullLocator
 from matplotlib.transforms import Bbox
 
 from metavqc.report.statistics import Estimate, t_margin
+from metavqc.report.svg import compact
 
 WIDTH = 7.0  # inches: the text width of a two-column paper
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#c4c4c4"
-CURVE_POINTS = 60
+CURVE_POINTS = 40
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -41,6 +42,7 @@ STYLE: dict[Any, Any] = {
     "lines.markersize": 4.5,
     "legend.frameon": False,
     "legend.fontsize": 7.5,
+    "text.hinting": "none",  # so that text is measured as wide as the vector formats draw it
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
     "svg.fonttype": "none",
     "svg.hashsalt": "metavqc",
@@ -132,6 +134,11 @@ def is_leftmost(axes: Axes) -> bool:
     return place is None or place.is_first_col()
 
 
+def small_title(axes: Axes, name: str) -> None:
+    """A title that fits one of five panels across."""
+    axes.set_title(short(name, 15), size=7.3)
+
+
 def label_below(figure: Figure, label: str) -> None:
     """One x label, centred under all panels."""
     box = Bbox.union([axes.get_position() for axes in figure.axes])
@@ -208,10 +215,10 @@ def band(
     """A line with a few markers, over its shaded interval."""
     if margin.any():
         axes.fill_between(
-            x, centre - margin, centre + margin, color=style["color"], alpha=0.13, lw=0
+            x, centre - margin, centre + margin, color=style["color"], alpha=0.1, lw=0
         )
-    offset = len(axes.lines) * 3 % 15 if len(x) > 15 else 0  # so that markers do not pile up
-    return axes.plot(x, centre, **style, markevery=(offset, 15), markersize=3.5)[0]
+    offset = len(axes.lines) * 3 % 13 if len(x) > 13 else 0  # so that markers do not pile up
+    return axes.plot(x, centre, **style, markevery=(offset, 13), markersize=3.5)[0]
 
 
 def render(figure: Figure) -> dict[str, bytes]:
@@ -226,4 +233,4 @@ def render(figure: Figure) -> dict[str, bytes]:
             buffer = io.BytesIO()
             figure.savefig(buffer, format=extension, bbox_inches=box, metadata=metadata, dpi=100)
             rendered[extension] = buffer.getvalue()
-    return rendered
+    return {**rendered, "svg": compact(rendered["svg"].decode()).encode()}

@@ -15,7 +15,7 @@ Row = Mapping[str, Value]
 
 _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+\.?\d*")
-_PAGE_ROWS = 45  # a longer table breaks across pages
+_PAGE_ROWS = 40  # a longer table breaks across pages
 _LATEX = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     "\\": r"\textbackslash{}",

@@ -9,7 +9,7 @@ _NAMES = {
     "random": "Random search",
     "adam": "Adam",
     "majority": "Majority class",
-    "logistic": "Logistic regression",
+    "logistic": "Logistic",
     "svc": "RBF SVC",
 }
 

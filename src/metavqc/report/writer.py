@@ -55,10 +55,13 @@ class Writer:
     def headlines(self, sentences: Iterable[str]) -> None:
         self._headlines += sentences
 
-    def text(self, part: Part, sentences: Iterable[str], lead: str = "") -> None:
-        """A paragraph, which `lead` opens in bold."""
-        if text := " ".join(sentences):
-            self._blocks.append({"part": part, "kind": "text", "lead": lead, "text": text})
+    def text(
+        self, part: Part, sentences: Iterable[str], lead: str, *, bullets: bool = False
+    ) -> None:
+        """A paragraph or a list, which `lead` opens in bold."""
+        if items := list(sentences):
+            kind = "list" if bullets else "text"
+            self._blocks.append({"part": part, "kind": kind, "lead": lead, "sentences": items})
 
     def table(
         self,

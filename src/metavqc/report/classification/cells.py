@@ -58,7 +58,7 @@ class Cell:
 
     @property
     def is_published_task(self) -> bool:
-        """Whether this is a named set's first two classes, and not a user's file or another task."""
+        """Whether this is a named set's first two classes, not a user's file or another task."""
         data = self.config["data"]
         whole = data["classes"] == "all" and len(self.class_names) == 2
         return data["dataset"] == self.dataset and (whole or data["classes"] == [0, 1])
@@ -96,12 +96,12 @@ class Cell:
         records = [run.record[split] for run in self.runs]
         confusions = np.array([record["confusion"] for record in records])
         aucs = [record["auc"] for record in records]
-        return Scores(
-            confusions,
-            proportions.proportion([r["accuracy"] for r in records], records[0]["samples"]),
-            proportions.balanced_accuracy(confusions),
-            proportions.auc(aucs, confusions[0].sum(1)),
-        )
+        accuracy = proportions.proportion([r["accuracy"] for r in records], records[0]["samples"])
+        balanced = proportions.balanced_accuracy(confusions)
+        auc = proportions.auc(aucs, confusions[0].sum(1))
+        if self.is_majority:  # it scores chance on any split
+            balanced, auc = balanced.point, auc.point
+        return Scores(confusions, accuracy, balanced, auc)
 
 
 def make_cells(runs: Iterable[Stored], section: Mapping[str, Any]) -> list[Cell]:

@@ -23,6 +23,12 @@ INTERVALS = (
     "Means over seeds; the 95% intervals cover both the split's sampling error and the spread "
     "over seeds. Classical controls have no randomness and run once."
 )
+METHOD = (
+    "An interval joins two errors: that of the finite split, which every seed shares (Wilson's "
+    "score interval, or Newcombe's for AUC), and the spread over seeds (Student's t). One method "
+    "is clearly ahead of another when the interval of their difference, paired on the test samples, "
+    "leaves out zero. Each pair is tested alone."
+)
 
 
 def build(inputs: Mapping[str, Any], out: Path) -> None:
@@ -34,6 +40,7 @@ def build(inputs: Mapping[str, Any], out: Path) -> None:
         _results(writer, cells, styles, list(inputs.get("absent", {})))
         _papers(writer, cells)
         _readings(writer, [cell for cell in everything if cell.reading], cells)
+        writer.text("making", [METHOD], "Statistics")
     if circuits(cells):
         _circuits(writer, circuits(cells), styles)
         _predictions(writer, cells, styles, inputs.get("features", {}))
@@ -59,10 +66,8 @@ def _results(
         runs_of(cells),
     )
     sentences = [findings.contrast(names, gains) for names, gains in found.items()]
-    if sentences:
-        writer.text(
-            "results", [*sentences, *findings.few_seeds(cells)], "In test balanced accuracy"
-        )
+    sentences += findings.few_seeds(cells)
+    writer.text("results", sentences, "In test balanced accuracy", bullets=True)
     writer.figure(
         "results",
         "scores",
@@ -168,8 +173,8 @@ def _circuits(writer: Writer, cells: Sequence[Cell], styles: figures.Looks) -> N
                 "making",
                 name,
                 title,
-                "The lowest seed's champion. Angles are in radians, and x marks an input. The "
-                "counts leave out the rotations that read inputs.",
+                "The lowest seed's champion. Angles are in radians, and x marks one that is "
+                "linear in an input. The counts leave out the rotations that read inputs.",
                 partial(pictures.circuits, drawn),
                 [cell.runs[0] for cell in drawn],
                 folded=name == "circuits",
@@ -178,8 +183,8 @@ def _circuits(writer: Writer, cells: Sequence[Cell], styles: figures.Looks) -> N
         "making",
         "gates",
         "Gates, effective gates and features read",
-        "Means over seeds. A gate is effective, and a feature is read, if it lies in the light cone "
-        "of the measurement. Rotations that read inputs are not counted.",
+        "Means over seeds. A gate is effective, and a feature is read, if it lies in the light "
+        "cone of the measurement. Rotations that read inputs are not counted.",
         tables.sizes(cells),
         runs_of(cells),
         folded=True,
@@ -189,13 +194,12 @@ def _circuits(writer: Writer, cells: Sequence[Cell], styles: figures.Looks) -> N
 def _predictions(
     writer: Writer, cells: Sequence[Cell], styles: figures.Looks, features: Mapping[str, Any]
 ) -> None:
-    matrices, curves, images = [], [], {}
+    shown, images = [], {}
     for members in by_dataset(cells).values():
         leading = [*chosen_per_preset(members), *chosen(controls(members))[:1]]
         paper = of_paper(members, published.SEARCH, published.GRADIENT)
         covered = {cell.preset for cell in paper}
-        matrices += [*paper, *(c for c in leading if not c.is_circuit or c.preset not in covered)]
-        curves += leading
+        shown += [*paper, *(c for c in leading if not c.is_circuit or c.preset not in covered)]
         for best in chosen(circuits(members))[:1]:
             file = features.get(best.runs[0].folder)
             if file and (first := pictures.first_images(file)) is not None:
@@ -204,19 +208,19 @@ def _predictions(
         "making",
         "roc",
         "ROC curves on the test split",
-        "Each preset's leading circuit and the leading control, chosen on validation data. "
+        "Beyond the paper's methods, the circuit and the control that lead on validation data. "
         "Curves are averaged over seeds, and over one-vs-rest curves where there are more than "
         "two classes.",
-        lambda: figures.roc(curves, styles),
-        runs_of(curves),
+        lambda: figures.roc(shown, styles),
+        runs_of(shown),
     )
     writer.figure(
         "making",
         "confusion",
         "Confusion matrices on the test split",
         "Counts are means over seeds. The colour is the share of the true class.",
-        lambda: figures.confusions(matrices),
-        runs_of(matrices),
+        lambda: figures.confusions(shown),
+        runs_of(shown),
         folded=True,
     )
     if images:

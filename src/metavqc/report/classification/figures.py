@@ -17,11 +17,6 @@ from metavqc.report.groups import group_by
 
 ACROSS = 5
 MOST_COUNTED_CLASSES = 6  # a larger confusion matrix is shown by colour alone
-_FITNESS = {
-    "accuracy": "accuracy",
-    "cross_entropy": "−cross-entropy",
-    "squared_error": "−squared error",
-}
 
 Looks = Mapping[str, Mapping[str, Any]]
 
@@ -41,18 +36,20 @@ def scores(cells: Sequence[Cell], styles: Looks) -> Figure:
     datasets = by_dataset(cells)
     order = sorted(distinct(cells), key=lambda cell: (not cell.is_circuit, cell.is_majority))
     labels = [cell.label for cell in order]
+    lowest = min(cell.test.balanced_accuracy.low or 1 for cell in cells)
     height = max(0.17 * len(labels), 0.7)
     figure, panels = figures.panels([len(datasets)], ACROSS, height, left=1.45, gap=(0.14, 0.7))
     for axes, (dataset, members) in zip(panels, datasets.items(), strict=True):
         for cell in distinct(members):
             place, score = labels.index(cell.label), cell.test.balanced_accuracy
             figures.dot(axes, place, score, styles[cell.label], across=True)
-        axes.axvline(1 / len(members[0].class_names), color=INK, lw=0.7, linestyle=(0, (1, 2)))
+        chance = 1 / len(members[0].class_names)
+        axes.axvline(chance, color=INK, lw=0.7, linestyle=(0, (1, 2)))
         first = figures.is_leftmost(axes)
         axes.set_yticks(range(len(labels)), [short(label, 30) * first for label in labels])
-        axes.set(ylim=(len(labels) - 0.4, -0.6), title=short(dataset, 15))
-        axes.set_xlim(min(axes.get_xlim()[0], 0.45), 1.04)
-        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[2, 5, 10]))
+        axes.set(xlim=(min(lowest, chance) - 0.05, 1.04), ylim=(len(labels) - 0.4, -0.6))
+        figures.small_title(axes, dataset)
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[2, 5, 10]))
         axes.tick_params(axis="y", length=0)
         axes.grid()
     figures.label_below(figure, "Test balanced accuracy")
@@ -70,11 +67,12 @@ def convergence(cells: Sequence[Cell], styles: Looks) -> Figure:
             entries[cell.label] = figures.band(axes, *curve(cell), styles[cell.label])
         figures.fit_to_lines(axes)
         figures.log_axis(axes)
-        axes.yaxis.set_major_locator(MaxNLocator(4))
-        axes.set(title=short(dataset, 15), xlabel="Evaluations")
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.set_xlabel("Evaluations")
+        figures.small_title(axes, dataset)
         if figures.is_leftmost(axes):
             axes.set_ylabel(measure)
-    figures.legend(figure, entries, 4)
+    figures.legend(figure, entries, 4 if len(panels) > 2 else 2)
     return figure
 
 
@@ -97,10 +95,11 @@ def roc(cells: Sequence[Cell], styles: Looks) -> Figure:
         axes.plot([0, 1], [0, 1], color=FAINT, lw=0.6, zorder=0)
         axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"] if figures.is_leftmost(axes) else [])
-        axes.set(title=short(dataset, 15), xlabel="False positive rate")
+        axes.set_xlabel("False positive rate")
+        figures.small_title(axes, dataset)
         if figures.is_leftmost(axes):
             axes.set_ylabel("True positive rate")
-    figures.legend(figure, entries, 3)
+    figures.legend(figure, entries, 4 if len(panels) > 1 else 2)
     return figure
 
 
@@ -150,5 +149,6 @@ def _confusion(axes: Axes, cell: Cell) -> None:
 
 
 def _measure(cell: Cell) -> str:
-    weighted = "weighted " * cell.config["class_weights"]
-    return f"{short(cell.preset, 14)}: training\n{weighted}{_FITNESS[cell.config['fitness']]}"
+    fitness = cell.config["fitness"].replace("_", " ")
+    sign, weighted = "−" * (fitness != "accuracy"), "weighted " * cell.config["class_weights"]
+    return f"{short(cell.preset, 14)}: training\n{sign}{weighted}{fitness}"

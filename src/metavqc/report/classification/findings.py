@@ -41,16 +41,13 @@ def contrasts(cells: Sequence[Cell]) -> Contrasts:
 
 def contrast(names: tuple[str, str], gains: Mapping[str, Estimate]) -> str:
     signs = group_by(gains, lambda dataset: _sign(gains[dataset], 0))
-    verbs = {1: "is clearly ahead of", -1: "is clearly behind", 0: "cannot be told from"}
-    first, rival = names
     parts = []
-    for sign, verb in verbs.items():
+    for sign, verdict in (1, "clearly ahead"), (-1, "clearly behind"), (0, "not clearly different"):
         if sign in signs:
             everywhere = len(signs[sign]) == len(gains) > 2
             count = f"{'all' if sign else 'any of the'} {len(gains)} data sets"
-            parts.append(f"{verb} {rival} on {count if everywhere else listed(signs[sign])}")
-            rival = "it"
-    return f"{first[0].upper()}{first[1:]} {'; it '.join(parts)}."
+            parts.append(f"{verdict} on {count if everywhere else listed(signs[sign])}")
+    return f"Against {names[1]}, {names[0]} is {'; '.join(parts)}."
 
 
 def headlines(cells: Sequence[Cell], found: Contrasts, absent: Sequence[str]) -> Iterator[str]:
@@ -58,14 +55,16 @@ def headlines(cells: Sequence[Cell], found: Contrasts, absent: Sequence[str]) ->
     for dataset, members in by_dataset(circuits(cells)).items():
         top = chosen(members)
         who = f"{top[0].name}, {top[0].preset}"
-        scores = sorted(round(cell.test.accuracy.value, 3) for cell in top)
+        scores = sorted(round(cell.test.balanced_accuracy.value, 3) for cell in top)
         score = f"{scores[0]:.3f}" + (f" to {scores[-1]:.3f}" if scores[0] < scores[-1] else "")
-        winners.append(f"{score} on {dataset} ({who if len(top) == 1 else f'{len(top)} tie'})")
+        winners.append(
+            f"{score} on {dataset} ({who if len(top) == 1 else f'{len(top)} methods tie'})"
+        )
     if winners:
-        yield f"The circuits that lead on validation data have a test accuracy of {listed(winners)}."
+        opening = "The circuit chosen on validation data has a test balanced accuracy of"
+        yield f"{opening} {listed(winners)}."
     if AGAINST_CONTROL in found:
-        sentence = contrast(AGAINST_CONTROL, found[AGAINST_CONTROL])
-        yield f"In test balanced accuracy, t{sentence[1:]}"
+        yield contrast(AGAINST_CONTROL, found[AGAINST_CONTROL])
     yield from few_seeds(cells)
     if absent:
         yield f"{counted(len(absent), 'listed data set')} {'are' if absent[1:] else 'is'} absent."
@@ -111,15 +110,11 @@ def against_references(cells: Sequence[Cell]) -> Iterator[str]:
         if dataset in published.REFERENCES:
             best = chosen(members)[0]
             auc = best.test.auc
-            places = {1: "below", 0: "inside", -1: "above"}
-            others = [
-                f"{value:.3f} for {name.split(' ')[0].rstrip(',')} lies {places[_sign(auc, value)]}"
-                for name, (_, value) in published.REFERENCES[dataset].items()
-            ]
-            yield (
-                f"On {dataset}, {best.label} has a test AUC of {auc}; the published "
-                f"{listed(others)} that interval."
-            )
+            yield f"On {dataset}, {best.label} has a test AUC of {auc}."
+            others = published.REFERENCES[dataset]
+            for sign, verb in (1, "lies above"), (0, "holds"), (-1, "lies below"):
+                if names := [f"{o.auc} for {o.name}" for o in others if _sign(auc, o.auc) == sign]:
+                    yield f"That interval {verb} the published {listed(names)}."
 
 
 def readings(varied: Sequence[Cell], baselines: Mapping[str, Cell]) -> Iterator[str]:

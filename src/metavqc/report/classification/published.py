@@ -1,5 +1,7 @@
 """Published results, for comparison only."""
 
+from typing import NamedTuple
+
 PRESET = "paper"  # the preset that follows Mordacci and Amoretti
 METHODS = ("adam", "pso-40", "pso-80")
 SEARCH, GRADIENT, RANDOM = "pso-80", "adam", "random-80"
@@ -50,14 +52,22 @@ PER_CLASS = {
     ("breastmnist", "pso-80", 1): (0.74, 0.96, 0.84),
 }
 
-# Other models on the same test splits: accuracy and AUC.
-_RESNET = "ResNet-18 (Yang et al. 2023)"
+
+class Reference(NamedTuple):
+    """Another model on the same test split."""
+
+    name: str
+    source: str
+    accuracy: float
+    auc: float
+
+
 REFERENCES = {
-    "breastmnist": {_RESNET: (0.863, 0.901)},
-    "pneumoniamnist": {
-        _RESNET: (0.854, 0.944),
-        "DAQC, 16 qubits (arXiv 2512.17800)": (0.875, 0.942),
-    },
+    "breastmnist": [Reference("ResNet-18", "Yang et al. 2023", 0.863, 0.901)],
+    "pneumoniamnist": [
+        Reference("ResNet-18", "Yang et al. 2023", 0.854, 0.944),
+        Reference("DAQC", "16 qubits; arXiv 2512.17800", 0.875, 0.942),
+    ],
 }
 
 # Whose images a figure shows.

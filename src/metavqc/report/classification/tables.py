@@ -88,7 +88,7 @@ def per_class(cells: Sequence[Cell]) -> Table:
 def references(cells: Sequence[Cell]) -> Table:
     rows: list[Row] = []
     for dataset, members in by_dataset(c for c in cells if c.is_published_task).items():
-        others = published.REFERENCES.get(dataset, {})
+        others = published.REFERENCES.get(dataset, [])
         if not others:
             continue
         for cell in (*chosen_per_preset(members), *distinct(controls(members))):
@@ -97,7 +97,8 @@ def references(cells: Sequence[Cell]) -> Table:
         rows.append(
             _reference(dataset, "published", "PSO 80 (Mordacci and Amoretti)", accuracy, None)
         )
-        rows += [_reference(dataset, "published", name, *pair) for name, pair in others.items()]
+        for name, source, *known in others:
+            rows.append(_reference(dataset, "published", f"{name} ({source})", *known))
     return Table(rows, labels=3)
 
 

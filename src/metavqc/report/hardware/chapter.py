@@ -18,7 +18,7 @@ INTERVALS = (
 # Each sweep's setting, axis label and title.
 SWEEPS = {
     "shots": ("shots", "Shots", "Accuracy against shots, emulated"),
-    "noise": ("noise_scale", "Errors ×", "Accuracy against noise strength, emulated"),
+    "noise": ("noise_scale", "Factor on errors", "Accuracy against noise strength, emulated"),
 }
 
 

@@ -74,7 +74,8 @@ def _panels(cells: Sequence[Cell], gap: float) -> tuple[Figure, list[tuple[Axes,
     lowest = min(min(cell.accuracy.low or 0, cell.mean("majority_accuracy")) for cell in cells)
     for axes, members in zip(panels, groups, strict=True):
         axes.axhline(members[0].mean("majority_accuracy"), **_MAJORITY)
-        axes.set(title=short(members[0].key.dataset, 15), ylim=(lowest - 0.03, 1.03))
+        axes.set_ylim(lowest - 0.03, 1.03)
+        figures.small_title(axes, members[0].key.dataset)
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.grid(axis="y")
         if figures.is_leftmost(axes):

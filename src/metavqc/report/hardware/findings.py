@@ -33,8 +33,8 @@ def classifier_verdict(cells: Sequence[Cell]) -> Iterator[str]:
             yield f"On {kind} devices, every prediction equals the ideal one."
         else:
             yield (
-                f"On {kind} devices, at least {100 * agreement:.3g}% of predictions equal the ideal "
-                f"ones; the fewest are for {worst.key.dataset} on {worst.key.device}."
+                f"On {kind} devices, at least {100 * agreement:.3g}% of predictions equal the "
+                f"ideal ones; the fewest are for {worst.key.dataset} on {worst.key.device}."
             )
     sizes = [size for cell in cells if (size := cell.count("two_qubit_gates"))]
     if sizes:

@@ -16,6 +16,12 @@ NORMALISED = (
     "Returns are normalised so that random actions score 0 and the best possible return scores 1; "
     "where that is unknown, the best return seen or the level takes its place."
 )
+METHOD = (
+    "One optimizer is clearly ahead of another when a two-sided Mann–Whitney test on their seeds' "
+    "held-out returns says so, with false discoveries among all pairs held to 5% "
+    f"(Benjamini–Hochberg). That takes at least {FEWEST_SEEDS} seeds. Returns are compared as they "
+    "are printed. P_max is compared with Table II by Welch's t-test, each optimizer alone."
+)
 
 
 def build(inputs: Mapping[str, Any], out: Path) -> None:
@@ -27,6 +33,7 @@ def build(inputs: Mapping[str, Any], out: Path) -> None:
         _across_environments(writer, cells)
         _table_ii(writer, [cell for cell in cells if cell.preset == published.PRESET])
         _figure_3(writer, cells)
+        writer.text("making", [METHOD], "Statistics")
         _policies(writer, [cell for cell in cells if not cell.is_classical])
     names, scores = ("environment", "preset", "optimizer"), ("p_max", "held_out")
     writer.summary(cells, tables.SUMMARY, names, scores, bars="held_out")
@@ -52,7 +59,7 @@ def _results(writer: Writer, cells: Sequence[Cell]) -> None:
         runs_of(cells),
     )
     for name, members in group_by(cells, lambda cell: cell.environment.name).items():
-        writer.text("results", findings.environment_verdicts(members), name)
+        writer.text("results", findings.environment_verdicts(members), name, bullets=True)
     writer.table(
         "results",
         "held_out",
@@ -77,7 +84,8 @@ def _across_environments(writer: Writer, cells: Sequence[Cell]) -> None:
         "aggregate",
         "Across environments",
         f"{NORMALISED} Left: the mean of the middle half of all runs, with a stratified bootstrap "
-        f"95% interval from {FEWEST_SEEDS} seeds on. Right: the share of runs that reach each score.",
+        f"95% interval from {FEWEST_SEEDS} seeds on. Right: the share of runs that reach each "
+        "score.",
         lambda: figures.aggregate(presets),
         sources,
     )
@@ -111,9 +119,10 @@ def _table_ii(writer: Writer, cells: Sequence[Cell]) -> None:
     writer.table(
         "papers",
         "table_ii",
-        "The paper preset beside Table II of Kölle et al.",
-        f"{_means(cells)} {_budgets(cells)} Learning speed is episodes to reach the level, divided "
-        "by the level; lower is better, and a dash means that no seed reached it. "
+        "The paper preset beside the published Table II",
+        f"{_means(cells)} {_budgets(cells)} Learning speed is the episodes that the training "
+        "score needs to reach the level, failed seeds included, divided by the level; "
+        "lower is better, and a dash means that no seed reached it. "
         f"{_levels(cells)} The paper states no level, so its speeds cannot be compared with ours. "
         "Stability is the standard deviation of P_max over seeds.",
         tables.table_ii(cells),
@@ -153,7 +162,8 @@ def _policies(writer: Writer, cells: Sequence[Cell]) -> None:
         (
             "cartpole",
             "One CartPole episode",
-            "All start from the same state. An episode ends at a dashed line or at the time limit.",
+            "All start from the same state, and end at a dashed line or the time limit. The mean "
+            "is that champion's held-out return.",
             pictures.cartpole_episodes,
             poles,
         ),
@@ -161,7 +171,8 @@ def _policies(writer: Writer, cells: Sequence[Cell]) -> None:
             "minigrid",
             "MiniGrid policy maps",
             "Each square has a triangle for each way the agent may face, which shows the likeliest "
-            "action there and its probability. The route follows those actions from the start.",
+            "action there and its probability. The outlined route "
+            "follows those actions from the start.",
             pictures.minigrid_maps,
             grids,
         ),

@@ -35,7 +35,7 @@ def held_out(cells: Sequence[Cell]) -> Figure:
             _dumbbell(axes, places[cell.preset, cell.optimizer], cell)
         for index, (preset, keys) in enumerate(group_by(places, lambda key: key[0]).items()):
             low, high = places[keys[0]] - 0.8, places[keys[-1]] + 0.8
-            title = "network" if columns[keys[0]].is_classical else f"{short(preset, 16)} preset"
+            title = "classical" if columns[keys[0]].is_classical else f"{short(preset, 16)} preset"
             where = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "bottom"}
             axes.text((low + high) / 2, 1.01, title, size=7.5, **where)
             if index % 2:
@@ -48,9 +48,9 @@ def held_out(cells: Sequence[Cell]) -> Figure:
         axes.set(xlim=(-0.8, max(places.values()) + 0.8), ylabel="Return")
         axes.set_title(short(name, 60), pad=15)
     key = {
-        "Held-out mean, 95% interval": Line2D([], [], color=INK, marker="o"),
+        "Held out (mean, 95% CI)": Line2D([], [], color=INK, marker="o"),
         "One seed": Line2D([], [], color=MUTED, marker=".", ms=3, lw=0),
-        "P_max (best in training)": Line2D([], [], color=INK, marker="o", mfc="white", lw=0),
+        "P_max, in training": Line2D([], [], color=INK, marker="o", ms=8, mfc="white", lw=0),
         **_reference_key(cells),
     }
     figures.legend(figure, key, columns=5 if width > 6.5 else 3)
@@ -94,7 +94,7 @@ def aggregate(presets: Presets) -> Figure:
     height = max(1.3, 0.16 * max(map(len, groups.values())))
     figure, grid = figures.grid(len(groups), 2, height, left=1.0, gap=(0.7, 0.7))
     everything = np.concatenate([s for g in groups.values() for c in g for s in scores(c)])
-    thresholds = np.linspace(min(everything.min(), 0), max(everything.max(), 1), 60).round(9)
+    thresholds = np.linspace(min(everything.min(), 0), max(everything.max(), 1), 50).round(9)
     limits = thresholds[0] - 0.04, thresholds[-1] + 0.04
     entries: dict[str, Artist] = {}
     for (left, right), (preset, group) in zip(grid, groups.items(), strict=True):
@@ -115,12 +115,15 @@ def aggregate(presets: Presets) -> Figure:
 
 def _dumbbell(axes: Axes, place: float, cell: Cell) -> None:
     style, estimate = _look(cell), cell.mean(cell.held_out)
-    hollow = {**style, "linestyle": "none", "mfc": "white", "mew": 0.9, "ms": 5}
-    axes.plot(place - 0.24, cell.p_max.mean(), **hollow)
+    p_max, colour = cell.p_max.mean(), style["color"]
+    axes.plot(
+        [place] * 2, [estimate.value, p_max], color=colour, lw=5, alpha=0.16, solid_capstyle="butt"
+    )
+    axes.plot(place, p_max, "o", color=colour, mfc="white", mew=0.9, ms=8)
     seeds = cell.held_out[:MOST_DOTS]
-    spread = place + 0.2 + np.fromiter(itertools.cycle((0, 0.07, 0.14)), float, len(seeds))
-    axes.plot(spread, seeds, ".", color=style["color"], ms=3, mew=0, alpha=0.7)
-    figures.dot(axes, place, estimate, {**style, "ms": 5.5})
+    spread = place + 0.27 + np.fromiter(itertools.cycle((0, 0.07, 0.14)), float, len(seeds))
+    axes.plot(spread, seeds, ".", color=style["color"], ms=3.5, mew=0)
+    figures.dot(axes, place, estimate, {**style, "ms": 4.5})
 
 
 def _reference_lines(axes: Axes, cell: Cell) -> None:
@@ -141,7 +144,7 @@ def _look(cell: Cell) -> dict[str, Any]:
 
 
 def _label(cell: Cell) -> str:
-    return f"Network, {cell.name}" if cell.is_classical else cell.name
+    return f"Classical, {cell.name}" if cell.is_classical else cell.name
 
 
 def _tick(name: str) -> str:

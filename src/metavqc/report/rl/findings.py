@@ -31,7 +31,10 @@ def headlines(cells: Sequence[Cell]) -> Iterator[str]:
         yield f"With {_seeds(cells)}, there are too few to tell how sure any of this is."
     elif clear:
         wins = [f"{leaders(r)[0].name} on {r[0].environment.name} ({r[0].preset})" for r in clear]
-        yield f"With {_seeds(cells)}, the only lead over all rivals that is clear: {listed(wins)}."
+        yield (
+            f"With {_seeds(cells)}, the lead over every rival is clear in {len(clear)} of "
+            f"{counted(len(contests), 'case')}: {listed(wins)}."
+        )
     elif contests:
         yield f"With {_seeds(cells)}, no single optimizer is clearly ahead of all its rivals."
 
@@ -40,7 +43,7 @@ def environment_verdicts(cells: Sequence[Cell]) -> Iterator[str]:
     """What won on one environment: within each preset, between presets, and against the control."""
     presets = _circuit_presets(cells)
     for preset, rivals in presets.items():
-        yield from _ranking(preset, rivals)
+        yield " ".join(_ranking(preset, rivals))
     for preset, rivals in presets.items():
         if preset != published.PRESET and published.PRESET in presets:
             yield from _against_paper(rivals, presets[published.PRESET])
@@ -102,7 +105,8 @@ def _ranking(preset: str, rivals: Sequence[Cell]) -> Iterator[str]:
     elif len(beaten) == others > 0:
         yield f"{subject} clearly ahead of {_names(beaten) if others < 4 else 'all the others'}."
     elif beaten:
-        yield f"{subject} clearly ahead of {_names(beaten)}; {_seeds(rivals)} cannot tell {it} from the rest."
+        rest = f"{_seeds(rivals)} cannot tell {it} from the rest"
+        yield f"{subject} clearly ahead of {_names(beaten)}; {rest}."
     elif others:
         yield f"{subject} not clearly ahead of any other in {_seeds(rivals)}."
 

@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from metavqc.engine.program import NO_SYMBOL
@@ -29,7 +28,6 @@ _ACTIONS = {
     "Other": "#e6e6e6",
 }
 _FACING = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # by MiniGrid's direction; y runs down
-_ROUTE: dict[str, Any] = {"color": INK, "lw": 1.6, "marker": "o", "markevery": [0], "alpha": 0.35}
 
 
 def circuits(cells: Sequence[Cell]) -> Figure:
@@ -66,7 +64,10 @@ def cartpole_episodes(cells: Sequence[Cell]) -> Figure:
             axes.set(ylim=(-1.2 * limit, 1.2 * limit), xlim=(0, policy.agent.spaces.max_steps))
             if figures.is_leftmost(axes):
                 axes.set_ylabel(label)
-        upper.set(title=f"{_title(cell)}: {len(states) - 1} steps", xticklabels=[])
+        upper.set(
+            title=f"{_title(cell)}: {len(states) - 1} steps (mean {cell.held_out[0]:.0f})",
+            xticklabels=[],
+        )
         lower.set_xlabel("Step")
     return figure
 
@@ -88,7 +89,7 @@ def minigrid_maps(cells: Sequence[Cell]) -> Figure:
         score = cell.mean(cell.held_out[:1])
         axes.set_title(f"{short(cell.environment.name, 36)}\n{_title(cell)}: return {score}")
     key = {name: Patch(color=colour) for name, colour in _ACTIONS.items()}
-    figures.legend(figure, {**key, "Likeliest route": Line2D([], [], **_ROUTE)}, rise=0.4)
+    figures.legend(figure, {**key, "Likeliest route": Patch(fc="white", ec=INK)}, rise=0.4)
     return figure
 
 
@@ -106,29 +107,29 @@ def _map(axes: Axes, policy: Policy) -> None:
         is_wall = thing.type == "wall"
         axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc=MUTED if is_wall else "white", lw=0))
         if not is_wall:
-            axes.text(x, y + 0.2, thing.type, weight="bold", size=7, ha="center", va="center")
+            axes.text(x, y, thing.type, weight="bold", size=7, ha="center", va="center")
     states = [(square, direction) for square in squares for direction in range(4)]
     views = []
     for world.agent_pos, world.agent_dir in states:
         views.append(world.gen_obs()["image"])
     chances = dict(zip(states, policy.action_probabilities(np.array(views)), strict=True))
-    corners, fills = [], []
+    corners, fills = {}, []
     for (square, direction), chance in chances.items():
         ahead, action = _FACING[direction] / 2, min(int(chance.argmax()), 3)
-        corners.append(square + np.array([(0, 0), ahead + ahead[::-1], ahead - ahead[::-1]]))
+        triangle = np.array([(0, 0), ahead + ahead[::-1], ahead - ahead[::-1]])
+        corners[square, direction] = square + triangle
         fills.append(list(_ACTIONS.values())[action])
         if world.width - 2 <= MOST_LABELLED:
-            sign = ["↺", "↻", "→↓←↑"[direction], "·"][action]
-            text = f"{sign}\n{chance.max():.0%}"
-            place = square + 0.63 * ahead
-            axes.text(*place, text, size=6.2, ha="center", va="center", linespacing=0.95)
-    axes.add_collection(PolyCollection(corners, fc=fills, ec="white", lw=0.6))
-    (world.agent_pos, world.agent_dir), route, seen = start, [start[0]], set()
-    while (state := (tuple(world.agent_pos), world.agent_dir)) in chances and state not in seen:
-        seen.add(state)
+            text = f"{['↺', '↻', '→↓←↑'[direction], '·'][action]}\n{chance.max():.0%}"
+            x, y = square + 0.63 * ahead
+            axes.text(x, y, text, size=6.2, ha="center", va="center", linespacing=0.95)
+    axes.add_collection(PolyCollection(list(corners.values()), fc=fills, ec="white", lw=0.6))
+    world.agent_pos, world.agent_dir = start
+    route = []
+    while (state := (tuple(world.agent_pos), world.agent_dir)) in corners:
+        route.append(corners.pop(state))  # so that a loop ends the route
         env.step(int(chances[state].argmax()))
-        route.append(world.agent_pos)
-    axes.plot(*np.transpose(route), **_ROUTE, zorder=2)
+    axes.add_collection(PolyCollection(route, fc="none", ec=INK, lw=1.1))
     axes.set(xlim=(0.42, world.width - 1.42), ylim=(world.height - 1.42, 0.42), aspect="equal")
     axes.set_axis_off()
 

@@ -73,7 +73,7 @@ def seconds(cells: Sequence[Cell]) -> Table:
     rows = [
         {
             **_names(cell),
-            "Seconds to level": cell.cost_to_level("seconds"),
+            "Seconds to level": _number(cell.cost_to_level("seconds"), 4),
             "Seconds per run": float(np.mean([curve["seconds"][-1] for curve in cell.curves])),
         }
         for cell in _by_environment(cells)
