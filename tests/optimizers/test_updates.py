@@ -208,3 +208,21 @@ def test_cma_does_not_depend_on_blas_threads(dims):
                 search.tell(-np.square(search.ask()).sum(axis=1))
             batches.append(search.ask().tobytes())
     assert batches[0] == batches[1]
+
+
+def test_hybrid_keeps_the_elite_and_steps_or_jumps():
+    # Uniform numbers of 0 make every step sigma / 3, and put every value in a jump.
+    search = rigged("hybrid", 0.0, population=5, sigma=0.3, spread=7, jump_rate=0.5)
+    tell(search, [10, 20, 30, 40, 50], [1, 5, 2, 3, 4])
+    assert search.ask().ravel() == approx([20, 20.1, 20.1, 27, 27])
+
+
+def test_hybrid_restarts_when_it_stalls_and_keeps_the_better_population():
+    search = rigged("hybrid", population=2, sigma=1, spread=7, patience=1)
+    tell(search, [10, 20], [1, 5])
+    tell(search, [20, 21], [5, 5])
+    assert search.ask().ravel() == approx([7, 7, 20, 21])
+    for level, kept in ((4, 20), (6, 30)):
+        for _ in range(2):
+            tell(search, [30, 31, 20, 21], [level, 0, 5, 0])
+        assert search.ask().ravel() == approx([7, 7, kept, kept + 1])
