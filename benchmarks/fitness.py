@@ -1,0 +1,130 @@
+"""A candidate's fitness (3 episodes) under the paper's two policies, beside JAX and qsim."""
+
+import cirq
+import jax
+import jax_policies
+import measure
+import numpy as np
+import qsimcirq
+
+from metavqc.rl import cartpole
+from metavqc.rl.agent import Agent
+from metavqc.rl.prepare import prepare
+from metavqc.rl.rollouts import RETURN, STEPS, Rollouts
+from metavqc.rl.streams import episode_keys, uniforms
+from metavqc.rl.train import train
+from metavqc.study.params import load_section
+
+DRAW = (0, 0, 0, 3)
+QSIM_TARGETS = {"CartPole-v1": 10_000, "MiniGrid-Empty-5x5-v0": 30_000}
+# CartPole amplifies rounding errors, so agreement is checked on episodes no longer than this.
+CHECKED_STEPS = 150
+# The paper's settings leave its policies nearly untrained, so these train them for the benchmark.
+TRAINING = {
+    "episodes": 10,
+    "shared_episodes": True,
+    "reevaluation": 0.1,
+    "sigma": 0.3,
+    "site_scale": 0.02,
+}
+
+
+def jax_peers(rollouts, W):
+    """Name: (function of the step limit, target by population)."""
+    keys, table = episode_keys(DRAW, len(W)), rollouts.table
+    if table:
+        chance = [uniforms(keys.ravel(), t).reshape(keys.shape) for t in range(len(table.rewards))]
+        given = (W, table.observations, (table.moves, table.views, table.rewards), np.array(chance))
+        functions = (jax_policies.minigrid_pennylane, jax_policies.minigrid_by_hand)
+    else:
+        given = (W, cartpole.starts(keys.ravel()).reshape(*keys.shape, 4))
+        functions = (jax_policies.cartpole_pennylane, jax_policies.cartpole_by_hand)
+    given = jax.device_put(given)
+    pennylane, by_hand = (
+        lambda limit, f=f: np.asarray(f(*given) if table else f(*given, limit)) for f in functions
+    )
+    return {
+        "PennyLane + JAX": (pennylane, {1: 20, 20: 100, 500: 100}),
+        "JAX by hand": (by_hand, {20: 10, 500: 10}),
+    }
+
+
+def qsim_per_step(rollouts):
+    """A stand-in for the Program. No symbol is resolved, and amplitudes are passed as a state."""
+    simulator, program = qsimcirq.QSimSimulator(), rollouts.agent.program
+    observables, qubits, bodies = program.observables(), cirq.LineQubit.range(program.qubits), {}
+
+    def body(w):
+        if w.tobytes() not in bodies:
+            ring = (
+                [cirq.CNOT(q, qubits[(q.x + 1) % 8]) for q in qubits]
+                if len(qubits) > 2
+                else [cirq.CNOT(*qubits)]
+            )
+            bodies[w.tobytes()] = cirq.Circuit(
+                [ring, *(cirq.MatrixGate(m).on(q) for m, q in zip(layer, qubits, strict=True))]
+                for layer in (
+                    np.moveaxis(jax_policies.rot(a.T), 2, 0) for a in w.reshape(-1, len(qubits), 3)
+                )
+            )
+        return bodies[w.tobytes()]
+
+    def call(w, x):
+        if len(qubits) == 2:
+            state = (x / np.linalg.norm(x)).astype(np.complex64)
+            return simulator.simulate_expectation_values(body(w), observables, initial_state=state)
+        layers = (map(cirq.ry, x[:8] + np.pi / 2), map(cirq.rz, x[8:]))  # H|0> is Ry(π/2)|0>
+        start = [cirq.Moment(g(q) for g, q in zip(layer, qubits, strict=True)) for layer in layers]
+        return simulator.simulate_expectation_values(cirq.Circuit(start) + body(w), observables)
+
+    return lambda W, X, backend: np.real([[call(w, x[0])] for w, x in zip(W, X, strict=True)])
+
+
+def compare(environment, kind, config, prepared, population):
+    rollouts, stepwise = (
+        Rollouts(config.task, Agent(config.task.policy, prepared), prepared) for _ in "ab"
+    )
+    longest = rollouts.max_steps
+    stepwise.whole, stepwise.agent.simulate = None, qsim_per_step(stepwise)
+    for count in (1, 20, 500):
+        W = population[:count]
+        rollouts.max_steps = min(longest, CHECKED_STEPS)
+        checked = rollouts(W, DRAW)[:, RETURN]
+        rollouts.max_steps = longest
+        results = rollouts(W, DRAW)
+        ours = measure.typical(lambda W=W: rollouts(W, DRAW)) / count
+        work = f"{environment}, {count} {kind}, {results[:, STEPS].mean():.0f} steps"
+        for name, (peer, targets) in jax_peers(rollouts, W).items():
+            returns, first = measure.once(lambda peer=peer: peer(CHECKED_STEPS))
+            # The peers skip Gymnasium's rounding to float32, which may tip a rare near-tie.
+            assert np.isclose(returns, checked).mean() >= 0.98, f"{name} disagrees on {work}"
+            theirs = measure.typical(lambda peer=peer: peer(longest))
+            target = targets.get(count) if kind == "untrained" else None
+            measure.comparison(work, ours, name, theirs / count, target, max(first - theirs, 0))
+        if count == 20:
+            stepwise.max_steps = min(longest, CHECKED_STEPS)
+            played, seconds = measure.once(lambda W=W: stepwise(W, DRAW))
+            assert np.isclose(played[:, RETURN], checked).mean() >= 0.9, f"qsim disagrees on {work}"
+            theirs = seconds / played[:, STEPS].sum() * results[:, STEPS].mean()
+            target = QSIM_TARGETS[environment] if kind == "untrained" else None
+            measure.comparison(work, ours, "qsim, a call a step", theirs, target)
+
+
+def main():
+    section = load_section("rl", None)
+    measure.comparison_header("a candidate")
+    for environment in QSIM_TARGETS:
+        config = section.resolve("paper", environment)
+        prepared = prepare(config.task)
+        start = Agent(config.task.policy, prepared).start
+        training = section.resolve("paper", environment, "cma", overrides=TRAINING)
+        champion = train(training, prepared).arrays["champion"]["weights"]
+        if config.task.policy.encoding == "mps":
+            champion[: 2 * jax_policies.SITES] *= TRAINING["site_scale"]
+        noise = np.random.default_rng(0).normal(size=(500, len(start)))
+        compare(environment, "untrained", config, prepared, start + 0.01 * noise)
+        compare(environment, "trained", config, prepared, champion + 1e-4 * noise)
+
+
+if __name__ == "__main__":
+    main()
