@@ -1,5 +1,7 @@
 """The engine against Cirq's double-precision simulator, on random circuits."""
 
+import itertools
+
 import cirq
 import numpy as np
 import pytest
@@ -139,7 +141,7 @@ def test_wider_gates_that_decompose(gate):
 
 def test_a_wide_circuit_goes_to_qsim():
     qubits = cirq.LineQubit.range(19)
-    chain = [cirq.CNOT(a, b) for a, b in zip(qubits, qubits[1:], strict=False)]
+    chain = [cirq.CNOT(a, b) for a, b in itertools.pairwise(qubits)]
     circuit = cirq.Circuit(cirq.ry(W[0]).on_each(qubits), chain, cirq.ry(X[0])(qubits[-1]))
     program = compile_circuit(circuit, [cirq.Z(qubits[-1])], weights=W[:1], inputs=X[:1])
     expected = np.cos(0.2) ** 19 * np.cos(0.3) - np.sin(0.2) * np.sin(0.3)

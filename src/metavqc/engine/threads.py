@@ -1,4 +1,4 @@
-"""Spreads a large batch over threads. Kernels release the GIL, and no result depends on the split."""
+"""Spreads a large batch over threads. Kernels release the GIL, and any split gives one result."""
 
 import os
 import threading

@@ -59,7 +59,7 @@ class Section(Settings):
         seed: int = 0,
         overrides: Mapping[str, Any] | None = None,
     ) -> Config:
-        """One run. An override may name a key of `policy` or of the optimizer without its prefix."""
+        """One run. An override may name a policy's or optimizer's key without its prefix."""
         preset = preset.lower()
         chosen = self._preset(preset, "preset")
         name = optimizer or chosen.default_optimizer or chosen.optimizers[0]

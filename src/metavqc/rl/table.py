@@ -59,7 +59,7 @@ def play(
     draw: Draw,
     out: np.ndarray,
 ) -> None:
-    """Whole episodes; out[candidate] = mean return, steps. Each row of thresholds is one of lanes."""
+    """Whole episodes; out[candidate] = mean return, steps. A row of thresholds fills the lanes."""
     episodes, observations = draw[3], thresholds.shape[1]
     group = max(1, _TOGETHER // episodes)
     keys = np.empty(group * episodes, np.uint64)

@@ -62,8 +62,8 @@ def verify(folder: Path) -> dict[str, Any]:
     error = max(checked.errors.values(), default=0.0)
     same = np.allclose(expected, replayed, rtol=0, atol=1e-9)
     detail = (
-        f"{EPISODES} episodes of up to {real.max_steps} steps return {replayed[:, 0].tolist()} in the real "
-        f"environment and {expected[:, 0].tolist()} as trained; qsim differs by {error:.0e} at most "
-        f"on {len(checked.errors)} observations"
+        f"episodes of up to {real.max_steps} steps return {replayed[:, 0].tolist()} in the real "
+        f"environment and {expected[:, 0].tolist()} as trained; on {len(checked.errors)} "
+        f"observations qsim differs by {error:.0e} at most"
     )
     return {"ok": bool(same and error <= QSIM_TOLERANCE), "detail": detail}

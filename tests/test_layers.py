@@ -1,0 +1,37 @@
+"""Imports point one way, and settings stay light."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import metavqc
+
+PACKAGE = Path(metavqc.__file__).parent
+LAYERS = [
+    {"errors", "plugins", "schema"},
+    {"engine", "optimizers", "store"},
+    {"circuits"},
+    {"classification", "rl"},
+    {"hardware", "models"},
+    {"report"},
+    {"study"},
+    {"cli"},
+]
+
+
+def test_imports_point_one_way():
+    level = {name: i for i, names in enumerate(LAYERS) for name in names}
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for other in re.findall(r"^\s*(?:from|import) metavqc\.(\w+)", path.read_text(), re.M):
+            assert other == own or level[other] < max(level[own], 1), f"{path} imports {other}"
+
+
+def test_settings_and_help_import_neither_cirq_nor_numba():
+    code = (
+        "import sys, metavqc.rl.settings, metavqc.classification.settings, metavqc.hardware.settings;"
+        "import metavqc.cli; metavqc.cli.application([]);"
+        "print(*{'cirq', 'numba', 'pandas', 'sklearn'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", code]).strip()
