@@ -26,8 +26,8 @@ INTERVALS = (
 METHOD = (
     "An interval joins two errors: that of the finite split, which every seed shares (Wilson's "
     "score interval, or Newcombe's for AUC), and the spread over seeds (Student's t). One method "
-    "is clearly ahead of another when the interval of their difference, paired on the test samples, "
-    "leaves out zero. Each pair is tested alone."
+    "is clearly ahead of another when the interval of their difference, paired on the test "
+    "samples, leaves out zero. Each pair is tested alone."
 )
 
 

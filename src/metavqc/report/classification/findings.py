@@ -82,7 +82,7 @@ def few_seeds(cells: Sequence[Cell]) -> Iterator[str]:
 def against_published(cells: Sequence[Cell]) -> Iterator[str]:
     known = [(cell, value) for cell in cells if (value := cell.published("test")) is not None]
     if not known:
-        yield "None of these runs has a published figure to stand beside."
+        yield "No published figure applies to these runs."
         return
     signs = group_by(known, lambda pair: _sign(pair[0].test.accuracy, pair[1]))
     yield (

@@ -1,0 +1,50 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metavqc.report.statistics import Estimate
+from metavqc.report.tables import Table, csv_bytes
+
+
+def parsed(content):
+    return list(csv.reader(io.StringIO(content.decode(), newline="")))
+
+
+def test_csv_holds_one_number_a_cell_and_display_groups_rows():
+    table = Table(
+        [
+            {"Set": "a", "Method": "x", "Score": Estimate(-0.5, -0.75, 0.25, 2), "Empty": None},
+            {"Set": "a", "Method": "y", "Score": None, "Empty": None},
+            {"Set": "b", "Method": "y", "Score": 1200, "Empty": None},
+        ],
+        labels=2,
+    )
+    assert parsed(table.csv()) == [
+        ["Set", "Method", "Score", "Score low", "Score high"],
+        ["a", "x", "-0.5", "-0.75", "0.25"],
+        ["a", "y", "", "", ""],
+        ["b", "y", "1200", "", ""],
+    ]
+    assert table.shown() == [["a", "x", "−0.50 [−0.75, 0.25]"], ["", "y", "–"], ["b", "y", "1,200"]]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1+1"])
+def test_a_spreadsheet_gets_no_formula(text):
+    assert parsed(csv_bytes([text], [[text]])) == [[f"'{text}"]] * 2
+
+
+@given(st.text(st.sampled_from('ab <>=$%_,"\n'), min_size=1).map("x{}".format) | st.just("-1"))
+def test_other_text_comes_back_unchanged(text):
+    assert parsed(csv_bytes(["name"], [[text]]))[1] == [text]
+
+
+def test_latex_compiles_whatever_the_text(compile_latex, tmp_path):
+    names = [chr(code) * 2 for code in range(1, 0x180)]
+    names += ["[x]", "*", r"\input{missing}", "^^5cend", "肺炎", "α ≥ 1", "🙂", "e\u0301", "a\n\nb"]
+    table = Table([{"A $_% title & more": name, "P_max": Estimate(-1, -2, 0)} for name in names])
+    (tmp_path / "table.tex").write_bytes(table.latex("50% of <b>=1+1 & $x_1$ #1", "odd"))
+    log = compile_latex([tmp_path / "table.tex"])
+    assert "Missing character" not in log
