@@ -77,10 +77,11 @@ class AngleGenome:
         self.uploads = np.flatnonzero((symbols >= template.weights) & (self.inputs is not None))
         self.columns = symbols[self.uploads] - template.weights
         variances, read = features.var(axis=0), np.unique(self.columns)
-        self.steps = 1 / np.sqrt(variances[self.columns] * len(read))
         # Decay acts on the scales, not the genes, so it favours the features that vary most.
-        decay = self.inputs.decay / len(features) if self.inputs else 0.0
-        self.decays = decay * variances[read].sum() * self.steps**2
+        decay = self.inputs.decay * variances[read].sum() / len(features) if self.inputs else 0.0
+        # Steps shrink where the fitness curves sharply: with a feature's variance, and with decay.
+        self.steps = 1 / np.sqrt((variances[self.columns] + 10 * decay) * len(read))
+        self.decays = decay * self.steps**2
         self.head_from = template.weights + len(self.uploads)
         self.x0 = np.zeros(self.head_from + (2 * template.outputs if self.output_scale else 0))
         self.bounds: tuple[float, float] | None = (-math.pi, math.pi)
