@@ -124,7 +124,7 @@ classification:
         adam: {learning_rate: 0.01, epochs: 30}
       methods:
         cma: {optimizer: cma, settings: {spread: 0.2}}
-        random: {optimizer: random, settings: {spread: 0.2}}
+        random: {optimizer: random, settings: {spread: 0.1}}
         pso-80-refined:                          # the paper's search, then its angles and scales
           data: {features: 8, scaling: minmax, centre: 1.5707963267948966}
           circuit: {ansatz: encoding, qubits: 8}
