@@ -4,9 +4,10 @@ import io
 import math
 import warnings
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -136,17 +137,13 @@ def is_leftmost(axes: Axes) -> bool:
 
 def small_title(axes: Axes, name: str) -> None:
     """A title that fits one of five panels across."""
-    axes.set_title(short(name, 15), size=7.3)
+    inches = axes.bbox.width / axes.figure.dpi
+    axes.set_title(short(name, max(15, int(13 * inches))), size=7.3)
 
 
 def label_below(figure: Figure, label: str) -> None:
     """One x label, centred under all panels."""
-    box = Bbox.union([axes.get_position() for axes in figure.axes])
-    bottom = figure.axes[-1].get_tightbbox()
-    y = figure.transFigure.inverted().transform_bbox(bottom).y0 if bottom else box.y0
-    figure.text(
-        (box.x0 + box.x1) / 2, y - 0.05 / figure.get_figheight(), label, ha="center", va="top"
-    )
+    figure.text(*_below(figure), label, ha="center", va="top")
 
 
 def fit_to_lines(axes: Axes) -> None:
@@ -156,19 +153,24 @@ def fit_to_lines(axes: Axes) -> None:
     axes.set_ylim(values.min() - pad, values.max() + pad)
 
 
-def legend(
-    figure: Figure, entries: Mapping[str, Artist], columns: int = 5, *, rise: float = 0.0
-) -> None:
-    """One legend under all panels; `rise` inches higher where they have no x labels."""
+def legend(figure: Figure, entries: Mapping[str, Artist], columns: int = 5) -> None:
+    """One legend under all panels."""
     figure.legend(
         list(entries.values()),
         [short(label, 44) for label in entries],
         loc="upper center",
-        bbox_to_anchor=(0.5, (0.02 + rise) / figure.get_figheight()),
+        bbox_to_anchor=_below(figure),
         ncols=columns,
         handlelength=2.8,
         columnspacing=1.3,
     )
+
+
+def _below(figure: Figure) -> tuple[float, float]:
+    """The place under the middle of the panels that clears the last one's labels."""
+    box = Bbox.union([axes.get_position() for axes in figure.axes])
+    last = figure.axes[-1].get_tightbbox() or figure.axes[-1].bbox
+    return (box.x0 + box.x1) / 2, (last.y0 / figure.dpi - 0.05) / figure.get_figheight()
 
 
 def short(text: str, length: int = 26) -> str:
@@ -221,13 +223,15 @@ def band(
     return axes.plot(x, centre, **style, markevery=(offset, 13), markersize=3.5)[0]
 
 
-def render(figure: Figure) -> dict[str, bytes]:
+def render(draw: Callable[[], Figure]) -> dict[str, bytes]:
     """The figure by file extension, cropped to all that it draws, with no date in it."""
     undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
     rendered = {}
-    with warnings.catch_warnings():
+    # "default" first, so that a user's matplotlibrc changes nothing.
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         # The SVG keeps such a character as text, for the viewer's fonts to draw.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw()
         box = figure.get_tightbbox().padded(0.08)
         for extension, metadata in undated.items():
             buffer = io.BytesIO()

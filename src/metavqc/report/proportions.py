@@ -17,7 +17,7 @@ Z = float(stats.norm.isf(ALPHA / 2))
 
 def proportion(per_seed: ArrayLike, samples: float) -> Estimate:
     """The mean of shares that every seed measured on the same `samples` items."""
-    value = float(np.mean(per_seed))
+    value = float(np.asarray(per_seed).mean())
     return _combine(value, _wilson(value, samples), per_seed)
 
 
@@ -45,7 +45,7 @@ def f1_score(hits: np.ndarray, misses: np.ndarray) -> Estimate:
 
 def auc(per_seed: ArrayLike, class_sizes: np.ndarray) -> Estimate:
     """Newcombe's score interval (Statistics in Medicine, 2006), averaged over one-vs-rest pairs."""
-    value, total = float(np.mean(per_seed)), int(class_sizes.sum())
+    value, total = float(np.asarray(per_seed).mean()), int(class_sizes.sum())
     margins = [_newcombe(value, size, total - size) for size in class_sizes.tolist()]
     return _combine(value, np.mean(margins, axis=0), per_seed)
 

@@ -54,7 +54,8 @@ class Table:
         return [key for key in self.rows[0] if any(row[key] is not None for row in self.rows)]
 
     def shown(self) -> list[list[str]]:
-        titles, lines, above = self.titles, [], []
+        titles, lines = self.titles, []
+        above: list[str] = []
         for row in self.rows:
             line = [_show(row[title]) for title in titles]
             same = next(
@@ -83,25 +84,25 @@ class Table:
     def latex(self, caption: str, label: str) -> bytes:
         layout = "".join("r" if numeric else "l" for numeric in self.numeric())
         head = [r"\toprule", " & ".join(map(_latex_title, self.titles)) + r" \\", r"\midrule"]
-        body = []
+        body: list[str] = []
         for line in self.shown():
             if body and line[0] and self.labels > 1:
                 body.append(r"\addlinespace")
             body.append(" & ".join(map(latex_text, line)) + r" \\")
         caption = rf"\caption{{{_symbols(latex_text(caption))}}}\label{{tab:{label}}}"
         parts = []
-        # Floats of a page each, since a longtable cannot be scaled to the line.
+        # A float for each page, since a longtable cannot be scaled to the line.
         for start in range(0, len(body), _PAGE_ROWS):
             parts += [
-                r"\begin{table}\centering\small",
-                caption if start == 0 else rf"Table~\ref{{tab:{label}}}, continued\par\smallskip",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                r"\begin{table*}\centering\small\setlength{\tabcolsep}{4pt}",
+                caption if start == 0 else rf"Table~\ref{{tab:{label}}}, continued\par",
+                r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{layout}}}",
                 *head,
                 *body[start : start + _PAGE_ROWS],
                 r"\bottomrule",
                 r"\end{tabular}}",
-                r"\end{table}",
+                r"\end{table*}",
             ]
         return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *parts, ""]).encode()
 
@@ -121,7 +122,7 @@ def latex_text(text: str) -> str:
 def _latex_character(char: str) -> str:
     if char in _LATEX or (char.isascii() and char.isprintable()):
         return _LATEX.get(char, char)
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"(U+{ord(char):04X})"

@@ -48,6 +48,12 @@ def span(values: Iterable[int], noun: str) -> str:
     return highest if counts[0] == counts[-1] else f"{counts[0]:,} to {highest}"
 
 
+def too_few(seeds: Iterable[int]) -> str:
+    """The opening of a sentence that declines to judge, from each cell's number of seeds."""
+    fewest = min(seeds)
+    return f"{counted(fewest, 'seed')} {'is' if fewest == 1 else 'are'} too few to tell"
+
+
 def place(name: str, order: Iterable[str]) -> tuple[int, str]:
     """A sort key that follows `order`, as params.yaml lists things, and puts strangers last."""
     order = list(order)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import matplotlib.style
 from matplotlib.figure import Figure
 
 from metavqc.report import figures, words
@@ -96,10 +95,8 @@ class Writer:
         *,
         folded: bool = False,
     ) -> None:
-        # "default" first, so that a user's matplotlibrc changes nothing.
-        with matplotlib.style.context(["default", figures.STYLE]):
-            for extension, content in figures.render(draw()).items():
-                files.write_bytes(self._out / f"figures/{name}.{extension}", content)
+        for extension, content in figures.render(draw).items():
+            files.write_bytes(self._out / f"figures/{name}.{extension}", content)
         self._exhibit(part, "figure", name, title, caption, sources, folded)
 
     def summary(
@@ -154,7 +151,7 @@ class Writer:
         files.write_json(self._out / "plots/curves.json", _CURVES_TEMPLATE)
         files.write_bytes(self._out / "page.json", json.dumps(chapter).encode())
 
-    def _csv(self, name: str, header: Sequence[str], rows: Iterable[Iterable[Value]]) -> None:
+    def _csv(self, name: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
         files.write_bytes(self._out / name, csv_bytes(header, rows))
 
     def _exhibit(

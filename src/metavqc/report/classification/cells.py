@@ -72,8 +72,13 @@ class Cell:
         return self._scores("test")
 
     @cached_property
-    def predictions(self) -> list[Arrays]:
-        return [read_run(Path(run.folder)).arrays["predictions"] for run in self.runs]
+    def labels(self) -> np.ndarray:
+        return predictions_of(self.runs[0])["test_y"]
+
+    @cached_property
+    def hits(self) -> np.ndarray:
+        """[seeds, test samples]: whether the prediction was right."""
+        return np.array([predictions_of(run)["test_predicted"] == self.labels for run in self.runs])
 
     def published(self, split: str) -> float | None:
         follows = self.preset == published.PRESET and self.is_published_task
@@ -81,16 +86,9 @@ class Cell:
 
     def gain_over(self, other: "Cell") -> Estimate | None:
         """The difference in test balanced accuracy; None unless both saw the same test split."""
-        labels = self.predictions[0]["test_y"]
-        if self.class_names != other.class_names or not np.array_equal(
-            labels, other.predictions[0]["test_y"]
-        ):
+        if self.class_names != other.class_names or not np.array_equal(self.labels, other.labels):
             return None
-        ours, theirs = (
-            np.array([p["test_predicted"] == labels for p in cell.predictions])
-            for cell in (self, other)
-        )
-        return proportions.paired_gain(ours, theirs, labels)
+        return proportions.paired_gain(self.hits, other.hits, self.labels)
 
     def _scores(self, split: str) -> Scores:
         records = [run.record[split] for run in self.runs]
@@ -102,6 +100,10 @@ class Cell:
         if self.is_majority:  # it scores chance on any split
             balanced, auc = balanced.point, auc.point
         return Scores(confusions, accuracy, balanced, auc)
+
+
+def predictions_of(run: Stored) -> Arrays:
+    return read_run(Path(run.folder)).arrays["predictions"]
 
 
 def make_cells(runs: Iterable[Stored], section: Mapping[str, Any]) -> list[Cell]:

@@ -66,7 +66,8 @@ def _results(
         runs_of(cells),
     )
     sentences = [findings.contrast(names, gains) for names, gains in found.items()]
-    sentences += findings.few_seeds(cells)
+    if sentences:
+        sentences += findings.few_seeds(cells)
     writer.text("results", sentences, "In test balanced accuracy", bullets=True)
     writer.figure(
         "results",
@@ -208,7 +209,8 @@ def _predictions(
         "making",
         "roc",
         "ROC curves on the test split",
-        "Beyond the paper's methods, the circuit and the control that lead on validation data. "
+        "The paper's two methods, and each other preset's circuit and the control that lead on "
+        "validation data. "
         "Curves are averaged over seeds, and over one-vs-rest curves where there are more than "
         "two classes.",
         lambda: figures.roc(shown, styles),

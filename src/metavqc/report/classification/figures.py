@@ -11,19 +11,20 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from metavqc.report import figures
-from metavqc.report.classification.cells import Cell, by_dataset, distinct
+from metavqc.report.classification.cells import Cell, by_dataset, distinct, predictions_of
 from metavqc.report.figures import FAINT, INK, short
 from metavqc.report.groups import group_by
 
 ACROSS = 5
 MOST_COUNTED_CLASSES = 6  # a larger confusion matrix is shown by colour alone
+_TILT = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 
 Looks = Mapping[str, Mapping[str, Any]]
 
 
 def looks(cells: Sequence[Cell]) -> Looks:
     """A style for each label. Methods that share an optimizer share its colour."""
-    styles = {}
+    styles: dict[str, Mapping[str, Any]] = {}
     families = group_by(distinct(cells), lambda c: c.config["control"] or c.config["optimizer"])
     for family, members in families.items():
         # The largest search takes the plain style.
@@ -92,6 +93,7 @@ def roc(cells: Sequence[Cell], styles: Looks) -> Figure:
             entries[cell.label] = figures.band(
                 axes, np.r_[0, rates], found, 0 * found, styles[cell.label]
             )
+        axes.set_box_aspect(1)
         axes.plot([0, 1], [0, 1], color=FAINT, lw=0.6, zorder=0)
         axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"] if figures.is_leftmost(axes) else [])
@@ -106,7 +108,7 @@ def roc(cells: Sequence[Cell], styles: Looks) -> Figure:
 def mean_roc(cell: Cell, rates: np.ndarray) -> np.ndarray:
     """True positive rates at the false positive `rates`, averaged over seeds and classes."""
     curves = []
-    for predictions in cell.predictions:
+    for predictions in map(predictions_of, cell.runs):
         labels, probabilities = predictions["test_y"], predictions["test_probabilities"]
         for positive in [1] if len(cell.class_names) == 2 else np.unique(labels):
             false, true, _ = roc_curve(labels == positive, probabilities[:, positive])
@@ -136,7 +138,7 @@ def _confusion(axes: Axes, cell: Cell) -> None:
     ticks = range(0, len(names), -(-len(names) // 12))
     shown = [short(names[tick], 15) for tick in ticks]
     tilted = max(map(len, shown)) * len(shown) > 30
-    tilt = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if tilted else {}
+    tilt: dict[str, Any] = _TILT if tilted else {}
     axes.set_xticks(np.add(ticks, 0.5), shown, size=6.5, **tilt)
     axes.set_yticks([])
     if figures.is_leftmost(axes):

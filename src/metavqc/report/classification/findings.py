@@ -15,7 +15,7 @@ from metavqc.report.classification.cells import (
 )
 from metavqc.report.groups import group_by
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.words import counted, listed, method_name, span
+from metavqc.report.words import counted, listed, method_name, too_few
 
 # For each pair of names, the first one's gain in test balanced accuracy on each data set.
 Contrasts = Mapping[tuple[str, str], Mapping[str, Estimate]]
@@ -74,8 +74,8 @@ def few_seeds(cells: Sequence[Cell]) -> Iterator[str]:
     seeds = [len(cell.runs) for cell in circuits(cells)]
     if seeds and min(seeds) < FEWEST_SEEDS:
         yield (
-            f"With {span(seeds, 'seed')}, there are too few to tell how methods compare in "
-            "general; this describes only the circuits that were trained."
+            f"{too_few(seeds)} how methods compare in general; this describes only the circuits "
+            "that were trained."
         )
 
 

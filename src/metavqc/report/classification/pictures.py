@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from metavqc.classification.model import Classifier
 from metavqc.report import figures
-from metavqc.report.classification.cells import Cell
+from metavqc.report.classification.cells import Cell, predictions_of
 from metavqc.report.drawing import draw_circuits
 from metavqc.report.figures import INK, short
 from metavqc.store.runs import read_run
@@ -41,7 +41,7 @@ def samples(images: Mapping[Cell, np.ndarray]) -> Figure:
     """A row of test images for each cell, with what its lowest seed predicts."""
     figure, rows = figures.grid(len(images), 1, 1.15, left=0.1, gap=(0, 0.3))
     for axes, (cell, pictures) in zip(rows.flat, images.items(), strict=True):
-        predictions, names = cell.predictions[0], cell.class_names
+        predictions, names = predictions_of(cell.runs[0]), cell.class_names
         for index, picture in enumerate(pictures):
             place = (index + 0.04, index + 0.96, 0, 0.92)
             axes.imshow(_pixels(picture), cmap="gray", extent=place, interpolation="none")

@@ -34,7 +34,7 @@ def accuracy(cells: Sequence[Cell], styles: Looks) -> Figure:
         for place, cell in enumerate(members):
             entries[cell.device] = figures.dot(axes, place, cell.accuracy, styles[cell.device])
         axes.set(xticks=[], xlim=(-0.7, len(members) - 0.3))
-    figures.legend(figure, {**entries, "Majority class": Line2D([], [], **_MAJORITY)}, rise=0.35)
+    figures.legend(figure, {**entries, "Majority class": Line2D([], [], **_MAJORITY)})
     return figure
 
 

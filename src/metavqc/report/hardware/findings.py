@@ -33,7 +33,7 @@ def classifier_verdict(cells: Sequence[Cell]) -> Iterator[str]:
             yield f"On {kind} devices, every prediction equals the ideal one."
         else:
             yield (
-                f"On {kind} devices, at least {100 * agreement:.3g}% of predictions equal the "
+                f"On {kind} devices, at least {int(round(100 * agreement, 6))}% of predictions equal the "
                 f"ideal ones; the fewest are for {worst.key.dataset} on {worst.key.device}."
             )
     sizes = [size for cell in cells if (size := cell.count("two_qubit_gates"))]

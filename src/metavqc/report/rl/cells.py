@@ -108,12 +108,11 @@ class Cell:
 
     def cost_to_level(self, unit: str) -> float | None:
         """The episodes, steps or seconds that it takes the training score to reach the level."""
-        if self.environment.level is None or not self.reached:
+        level = self.environment.level
+        if level is None or not self.reached:
             return None
         costs = [
-            curve[unit][
-                min(np.searchsorted(curve["best"], self.environment.level), len(curve[unit]) - 1)
-            ]
+            np.take(curve[unit], np.searchsorted(curve["best"], level), mode="clip")
             for curve in self.curves
         ]
         return statistics.cost_to_succeed(costs, self.reached)

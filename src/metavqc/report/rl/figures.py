@@ -29,7 +29,9 @@ def held_out(cells: Sequence[Cell]) -> Figure:
     columns = dict(sorted(columns.items(), key=lambda item: presets.index(item[0][0])))
     places = {key: i + 0.6 * presets.index(key[0]) for i, key in enumerate(columns)}
     width = min(figures.WIDTH, 3.5 + 0.3 * len(places))
-    figure, grid = figures.grid(len(environments), 1, 1.65, gap=(0, 0.8), width=width)
+    labels = [_tick(cell.name) for cell in columns.values()]
+    gap = 0, 0.62 + 0.035 * max(map(len, labels))
+    figure, grid = figures.grid(len(environments), 1, 1.65, gap=gap, width=width)
     for axes, (name, members) in zip(grid.flat, environments.items(), strict=True):
         for cell in members:
             _dumbbell(axes, places[cell.preset, cell.optimizer], cell)
@@ -41,7 +43,6 @@ def held_out(cells: Sequence[Cell]) -> Figure:
             if index % 2:
                 axes.axvspan(low, high, color="#f3f3f3", lw=0, zorder=0)
         _reference_lines(axes, members[0])
-        labels = [_tick(cell.name) for cell in columns.values()]
         axes.set_xticks(
             list(places.values()), labels, rotation=35, ha="right", rotation_mode="anchor"
         )
@@ -148,4 +149,4 @@ def _label(cell: Cell) -> str:
 
 
 def _tick(name: str) -> str:
-    return short(name.removesuffix(" search"), 14)
+    return short(name.removesuffix(" search").rpartition(":")[2], 16)

@@ -9,7 +9,7 @@ from metavqc.report.groups import group_by
 from metavqc.report.rl import published
 from metavqc.report.rl.cells import Cell, leaders
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.words import counted, listed, span
+from metavqc.report.words import counted, listed, span, too_few
 
 
 def headlines(cells: Sequence[Cell]) -> Iterator[str]:
@@ -27,8 +27,8 @@ def headlines(cells: Sequence[Cell]) -> Iterator[str]:
             f"random actions score {chance}."
         )
     clear = [rivals for rivals in contests if len(_beaten(rivals)) == len(rivals) - 1]
-    if _too_few(cells):
-        yield f"With {_seeds(cells)}, there are too few to tell how sure any of this is."
+    if _has_few_seeds(cells):
+        yield f"{too_few(_counts(cells))} how sure any of this is."
     elif clear:
         wins = [f"{leaders(r)[0].name} on {r[0].environment.name} ({r[0].preset})" for r in clear]
         yield (
@@ -55,8 +55,8 @@ def environment_verdicts(cells: Sequence[Cell]) -> Iterator[str]:
 def against_published(cells: Sequence[Cell]) -> Iterator[str]:
     """How one environment's cells of the paper preset compare with Table II."""
     known = [(cell, cell.published) for cell in cells if cell.published]
-    if known and _too_few(cells):
-        yield f"With {_seeds(cells)}, there are too few to tell whether our P_max matches Table II."
+    if known and _has_few_seeds(cells):
+        yield f"{too_few(_counts(cells))} whether our P_max matches Table II."
     elif known:
         signs = group_by(
             known,
@@ -100,8 +100,8 @@ def _ranking(preset: str, rivals: Sequence[Cell]) -> Iterator[str]:
         yield f"{opening} {who} tie at a mean held-out return of {score.point}."
     subject, it = ("It is", "it") if len(top) == 1 else ("They are", "them")
     beaten, others = _beaten(rivals), len(rivals) - len(top)
-    if _too_few(rivals):
-        yield f"With {_seeds(rivals)}, there are too few to tell the optimizers apart."
+    if _has_few_seeds(rivals):
+        yield f"{too_few(_counts(rivals))} the optimizers apart."
     elif len(beaten) == others > 0:
         yield f"{subject} clearly ahead of {_names(beaten) if others < 4 else 'all the others'}."
     elif beaten:
@@ -114,13 +114,13 @@ def _ranking(preset: str, rivals: Sequence[Cell]) -> Iterator[str]:
 def _beaten(rivals: Sequence[Cell]) -> list[Cell]:
     """The cells that every leader clearly beats."""
     wins = statistics.clear_wins([cell.ranked for cell in rivals])
-    by_all = wins[[rivals.index(cell) for cell in leaders(rivals)]].all(0)
-    return [cell for cell, lost in zip(rivals, by_all, strict=True) if lost]
+    top = [rivals.index(cell) for cell in leaders(rivals)]
+    return [cell for index, cell in enumerate(rivals) if wins[top, index].all()]
 
 
 def _against_paper(cells: Sequence[Cell], paper: Sequence[Cell]) -> Iterator[str]:
     pairs = [(new, old) for new in cells for old in paper if new.optimizer == old.optimizer]
-    if pairs and not _too_few([*cells, *paper]):
+    if pairs and not _has_few_seeds([*cells, *paper]):
         signs = statistics.clear_differences([(new.ranked, old.ranked) for new, old in pairs])
         yield (
             f"Of the {counted(len(pairs), 'optimizer')} in both presets, {cells[0].preset} is "
@@ -136,7 +136,7 @@ def _against_control(control: Cell, circuits: Sequence[Cell]) -> str:
         f"{control.mean(control.held_out)}"
     )
     alike = [cell for cell in circuits if cell.optimizer == control.optimizer]
-    if not alike or _too_few([control, *alike]):
+    if not alike or _has_few_seeds([control, *alike]):
         return f"{opening}."
     circuit = leaders(alike)[0]
     (sign,) = statistics.clear_differences([(control.ranked, circuit.ranked)])
@@ -149,12 +149,16 @@ def _against_control(control: Cell, circuits: Sequence[Cell]) -> str:
     )
 
 
-def _too_few(cells: Sequence[Cell]) -> bool:
-    return min(len(cell.runs) for cell in cells) < FEWEST_SEEDS
+def _counts(cells: Sequence[Cell]) -> list[int]:
+    return [len(cell.runs) for cell in cells]
+
+
+def _has_few_seeds(cells: Sequence[Cell]) -> bool:
+    return min(_counts(cells)) < FEWEST_SEEDS
 
 
 def _seeds(cells: Sequence[Cell]) -> str:
-    return span((len(cell.runs) for cell in cells), "seed")
+    return span(_counts(cells), "seed")
 
 
 def _names(cells: Sequence[Cell]) -> str:

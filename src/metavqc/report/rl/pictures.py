@@ -89,7 +89,7 @@ def minigrid_maps(cells: Sequence[Cell]) -> Figure:
         score = cell.mean(cell.held_out[:1])
         axes.set_title(f"{short(cell.environment.name, 36)}\n{_title(cell)}: return {score}")
     key = {name: Patch(color=colour) for name, colour in _ACTIONS.items()}
-    figures.legend(figure, {**key, "Likeliest route": Patch(fc="white", ec=INK)}, rise=0.4)
+    figures.legend(figure, {**key, "Likeliest route": Patch(fc="white", ec=INK)})
     return figure
 
 
