@@ -19,7 +19,7 @@ def method_name(key: str) -> str:
     family, _, size = key.partition("-")
     if family not in _NAMES:
         return key
-    return f"{_NAMES[family]} {size}" if size else _NAMES[family]
+    return f"{_NAMES[family]} {size.replace('-', ' ')}" if size else _NAMES[family]
 
 
 def method_order(key: str) -> tuple[int, int, str]:

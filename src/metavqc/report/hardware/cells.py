@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,13 +66,12 @@ def make_cells(runs: Iterable[Stored], live: Sequence[Mapping[str, Any]]) -> lis
     ]
     found += [(dict(row), None) for row in live]
 
-    def key(row: dict[str, Any]) -> Key:
-        values: dict[str, Any] = {name: row.get(name) for name in Key._fields}
-        return Key(**{**values, "dataset": Path(row["dataset"]).stem})
+    def key(pair: tuple[dict[str, Any], Stored | None]) -> Key:
+        return Key._make(pair[0].get(name) for name in Key._fields)
 
     cells = [
         Cell(names, [row for row, _ in group], [run for _, run in group if run])
-        for names, group in group_by(found, lambda pair: key(pair[0])).items()
+        for names, group in group_by(found, key).items()
     ]
     # The sort is stable, so devices stay in the order of params.yaml.
     return sorted(

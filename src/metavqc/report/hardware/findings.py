@@ -32,8 +32,9 @@ def classifier_verdict(cells: Sequence[Cell]) -> Iterator[str]:
         if agreement == 1:
             yield f"On {kind} devices, every prediction equals the ideal one."
         else:
+            percent = int(round(100 * agreement, 6))  # rounded down, as "at least" needs
             yield (
-                f"On {kind} devices, at least {int(round(100 * agreement, 6))}% of predictions equal the "
+                f"On {kind} devices, at least {percent}% of predictions equal the "
                 f"ideal ones; the fewest are for {worst.key.dataset} on {worst.key.device}."
             )
     sizes = [size for cell in cells if (size := cell.count("two_qubit_gates"))]
