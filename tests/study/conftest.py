@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 import platformdirs
@@ -51,9 +50,9 @@ class Study:
         return output
 
     def jobs(self, command):
-        """The names of the jobs that a command starts, by rule, leaving out targets."""
+        """The rule and label of each job that a command starts, leaving out targets."""
         started = re.findall(r"^Job \d+: (\w+) (\S+)-[0-9a-f]{16}$", self.run(command), re.M)
-        return Counter(f"{rule} {label}" for rule, label in started)
+        return {f"{rule} {label}" for rule, label in started}
 
     def kill(self, command, when):
         """Sends SIGKILL to a command and its jobs once `when()`. Says whether it was running."""

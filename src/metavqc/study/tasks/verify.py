@@ -11,14 +11,18 @@ from metavqc.store.runs import RECORD
 SHOWN = 5
 
 
+def verdict_path(folder: Path, version: str) -> Path:
+    """A verdict lies in its run's folder, named after that run and the verifier's code."""
+    key = files.checksum(version.encode() + (folder / RECORD).read_bytes())
+    return folder / f"verdict-{key[:16]}.json"
+
+
 def run(verifier: str, version: str, runs: list[str], features: dict[str, str]) -> bytes:
-    """A verdict lies in its run's folder, named after that run and the verifier's `version`."""
     read_features = lru_cache(maxsize=4)(files.read_arrays)
     verdicts = {}
     for name in runs:
         folder = Path(name)
-        key = files.checksum(version.encode() + (folder / RECORD).read_bytes())[:16]
-        stored = folder / f"verdict-{key}.json"
+        stored = verdict_path(folder, version)
         if stored.exists():
             verdicts[name] = files.read_json(stored)
             continue

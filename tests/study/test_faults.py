@@ -1,0 +1,155 @@
+"""Kills, clashes, full disks and damage lose no finished work and give one clear message."""
+
+import json
+import random
+import re
+import time
+
+import numpy as np
+import pytest
+
+# Random search that obeys files in the study folder, which no hash sees.
+PLUGIN = """
+import os, time
+from metavqc.optimizers.random import RandomSearch
+
+class Obedient(RandomSearch):
+    def propose(self):
+        if os.path.exists("fail"):
+            raise ZeroDivisionError("my own mistake")
+        while self.generation == 2 and os.path.exists("wait"):
+            open("waiting", "w").close()
+            time.sleep(0.02)
+        return super().propose()
+"""
+
+
+@pytest.fixture
+def study(make_study):
+    study = make_study("rl")
+    (study / "mine.py").write_text(PLUGIN)
+
+    def plug_in(params):
+        preset = params["rl"]["presets"]["paper"]
+        preset["optimizers"] = ["pso", "mine:Obedient"]
+        preset["defaults"]["settings"]["mine:Obedient"] = {"population": 5}
+
+    study.params(plug_in)
+    return study
+
+
+def last_line(output):
+    assert "Traceback" not in output
+    return [line for line in output.splitlines() if line.startswith("error: ")][-1]
+
+
+def wait_for(path, process):
+    while not path.exists():
+        assert process.poll() is None, process.communicate()[0]
+        time.sleep(0.02)
+
+
+def test_each_fault_is_named_and_finished_work_is_kept(study):
+    good = (study / "params.yaml").read_text()
+    (study / "params.yaml").write_text(good.replace("population: 5", "population: -5", 1))
+    for command in ("snakemake", "dvc repro"):
+        assert "settings.pso.population" in last_line(study.run(command, ok=False))
+    assert not (study / "logs").exists()
+    (study / "params.yaml").write_text(good)
+
+    (study / "fail").touch()
+    message = last_line(study.run("snakemake --keep-going", ok=False))
+    assert re.match(r"error: job \S+Obedient\S+ failed: ZeroDivisionError: my own mistake", message)
+    assert "mine.py" in (study / re.search(r"\(log: (.*)\)", message)[1]).read_text()
+    (study / "fail").unlink()
+    (finished,) = study.folder.glob("data/runs/rl/*/run.json")
+    written = finished.stat().st_mtime_ns
+
+    # While one run is going, a second is refused, a dry run is not, and an edit is caught.
+    (study / "wait").touch()
+    with study.start("snakemake") as first:
+        try:
+            wait_for(study / "waiting", first)
+            assert re.search(r"in use by process \d+.*\.log", study.run("snakemake", ok=False))
+            assert "Obedient" in study.run("snakemake -n")
+            study.append(study / "mine.py")
+        finally:
+            (study / "wait").unlink()
+        assert "mine.py changed after this job was planned" in last_line(first.communicate()[0])
+    assert list(study.folder.glob("data/runs/rl/*/run.json")) == [finished]
+
+    message = last_line(study.run("ulimit -f 64 && snakemake", ok=False))
+    assert re.match(r"error: job rl_report\S+ failed: .*File too large.*\(log: logs/", message)
+    assert not list(study.folder.rglob("*.partial"))
+    assert study.jobs("snakemake rl") == {"draw rl_report"}
+    assert finished.stat().st_mtime_ns == written
+
+    curve = finished.with_name("curve.csv")
+    whole = curve.read_bytes()
+    curve.write_bytes(whole[:-3])
+    message = last_line(study.run("dvc repro rl", ok=False))
+    assert f"delete {finished.parent.relative_to(study.folder)}" in message
+    assert "log: logs/rl.log" in message
+    study.run(f"rm -r '{finished.parent}'")
+    redone = {"train_policy paper_CartPole-v1_pso_seed0", "verify rl_verdicts", "draw rl_report"}
+    assert study.jobs("snakemake rl") == redone
+    assert curve.read_bytes() == whole
+
+
+def test_kills_and_core_counts_change_no_result(study):
+    journal = study.package / "store/journal.py"
+    journal.write_text(journal.read_text().replace("INTERVAL = 10.0", "INTERVAL = 0.0"))
+    calm = study.copy("calm")
+    calm.run("snakemake --cores 1")
+
+    (study / "wait").touch()
+    assert study.kill("dvc repro", (study / "waiting").exists)
+    (study / "wait").unlink()
+    segment = min(study.folder.glob("data/checkpoints/*Obedient*/*.npz"))
+    seconds = np.load(segment)["seconds"][0]
+    assert study.kill("snakemake --cores 2", lambda: any(study.folder.glob("logs/rl/rl_report*")))
+    study.run("dvc repro")
+
+    assert study.results() == calm.results()
+    (times,) = study.folder.glob("data/runs/rl/*Obedient*/times.json")
+    assert json.loads(times.read_text())["curve"][0] == seconds  # it went on from the checkpoint
+    assert not list(study.folder.glob("data/checkpoints/*"))
+
+
+def test_an_edit_to_a_kernels_callee_runs_new_code_and_a_wrong_one_fails_verify(make_study):
+    study = make_study("rl")
+
+    def train():
+        study.run("metavqc plan")
+        record = (study / "data/plans/rl.txt").read_text().split()[0]
+        study.run(f"snakemake {record}")
+        return json.loads((study / record).read_text())["held_out"]
+
+    study.params(lambda p: p["rl"]["presets"]["paper"].update(optimizers=["pso"]))
+    before = train()
+    callee = study.package / "engine/elementary.py"
+    signature = "def small_cos_sin(x: Lanes) -> tuple[Lanes, Lanes]:\n"
+    callee.write_text(callee.read_text().replace(signature, f"{signature}    x = x + x + x\n"))
+    assert train() != before
+    assert "qsim disagrees on 1 of 1 champions" in last_line(study.run("snakemake", ok=False))
+    assert not (study / "reports").exists()
+
+
+@pytest.mark.heavy
+def test_twenty_kills_at_random_moments(make_study):
+    fresh = make_study()
+    calm, rng, kills = fresh.copy("calm"), random.Random(0), 0
+    start = time.monotonic()
+    calm.run("dvc repro")
+    whole = time.monotonic() - start
+    while kills < 20:
+        study = fresh.copy(f"killed {kills} {rng.random()}")
+        command = rng.choice(["dvc repro", "dvc repro", "snakemake"])
+        while True:
+            moment = time.monotonic() + rng.uniform(0, whole / 3)
+            if not study.kill(command, lambda moment=moment: time.monotonic() > moment):
+                break
+            kills += 1
+        study.run(command)
+        assert study.results() == calm.results()
+        print(f"{kills} kills so far; `{command}` finished with the same results")
