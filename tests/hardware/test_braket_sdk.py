@@ -12,7 +12,7 @@ from metavqc.hardware.emulation import distributions
 from metavqc.hardware.native import Gate
 from metavqc.hardware.properties import parse_device
 
-from .circuits import SNAPSHOTS, program_of, random_program
+from .circuits import SNAPSHOTS, cnot, program_of, random_program
 
 SHOTS = 20_000
 
@@ -44,12 +44,14 @@ def emulated(shared, braket_sdk):
     for seed, name in enumerate(SNAPSHOTS):
         path, rng = shared / "devices" / f"{name}.json", np.random.default_rng(seed)
         device = as_the_emulator_sees(json.loads(path.read_text()))
-        programs = [random_program(rng, 4, 14, outputs) for outputs in (1, 2)]
+        # At small angles the first is almost certain of its outcome, so gate noise stands out.
+        sensitive = program_of(3, [cnot(q, (q + 1) % 3) for q in range(3)] * 3, readout=(0, 1, 2))
+        programs = [sensitive, random_program(rng, 4, 14, 2)]
         programs += [random_program(rng, 8, 20, outputs) for outputs in (1, 1, 3)]
         idle = program_of(2, [])
         programs.append(replace(idle, gates=idle.gates[1:]))
         circuits = [
-            compile_program(program, device).bind(rng.normal(size=(1, program.inputs)))
+            compile_program(program, device).bind(rng.normal(0, 0.3, (1, program.inputs)))
             for program in programs
         ]
         sources = [circuit.to_qasm(0) for circuit in circuits]
@@ -80,6 +82,10 @@ def test_our_probabilities_are_the_emulators_within_shot_noise(emulated, name):
             )
         ours = distributions(with_noisy_rz(circuit), device)[0]
         assert chisquare(counts, ours * SHOTS).pvalue > 1e-4
+        if circuit is circuits[0]:
+            weaker = replace(device, edges={e: error / 2 for e, error in device.edges.items()})
+            wrong = distributions(with_noisy_rz(circuit), weaker)[0]
+            assert chisquare(counts, wrong * SHOTS).pvalue < 1e-4
 
 
 def test_our_requests_and_the_stubs_results_fit_brakets_schemas(braket_sdk, service, trained, cli):
