@@ -67,7 +67,8 @@ class Classifier:
 
     def encode(self, X: Any) -> np.ndarray:
         """The Program's inputs for raw samples. A data frame's columns are found by name."""
-        names = [name for name in getattr(X, "columns", []) if isinstance(name, str)]
+        labels = X.keys() if hasattr(X, "iloc") else []
+        names = [name for name in labels if isinstance(name, str)]
         if self.columns and names:
             if missing := [name for name in self.columns if name not in names]:
                 raise UserError(f"the samples have no column {missing[0]!r}")

@@ -243,12 +243,18 @@ class Section(Settings):
             return _settings(optimizer, merge(preset.optimizers.get(optimizer, {}), own), key)
 
         values = recipe.model_dump()
+        if recipe.control and recipe.search and "search" in top:
+            raise UserError(
+                f"{prefix}search: {recipe.control} is a classical control, with no gates"
+            )
         if recipe.control:
             own = ControlSettings.parse(recipe.settings, f"{prefix}settings").model_dump()
             values = {"data": values["data"], "control": recipe.control}
             if recipe.control != "majority":
                 values |= {"class_weights": recipe.class_weights, "settings": own}
         elif recipe.circuit and recipe.optimizer:
+            if "features" in recipe.circuit.model_fields_set:
+                raise UserError(f"{prefix}circuit.features: set data.features, which it follows")
             values["circuit"]["features"] = recipe.data.features
             if recipe.optimizer == ADAM:
                 values["evaluations"] = None

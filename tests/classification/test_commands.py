@@ -1,0 +1,120 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import cirq
+import numpy as np
+import pytest
+
+import metavqc
+from metavqc.engine.simulators import simulate
+
+QUICK = "--set evaluations=400 --set data.features=8"
+FORMULA = '=HYPERLINK("x")'
+
+
+@pytest.fixture
+def rows(cli):
+    """A CSV file of two well-separated classes, and a run on it."""
+    x = np.random.default_rng(0).normal(size=(60, 3)) + np.arange(60)[:, None] % 2 * 6
+    table = [[*row, "note", (FORMULA, "-1")[i % 2]] for i, row in enumerate(x.tolist())]
+    with open("rows.csv", "w", newline="") as file:
+        csv.writer(file).writerows([["a", "b", "c", "remark", "kind"], *table])
+    cli(f"classify rows.csv --label kind --ignore remark --out run {QUICK}")
+    return x
+
+
+def test_classify_shows_intervals_and_the_majority_and_repeats_exactly(cli):
+    printed = cli(f"classify wdbc --preset paper --gates 10 --out a {QUICK}")
+    record = json.loads(Path("a/run.json").read_text())
+    assert record["config"]["method"] == "pso-40"
+    score, low, high, floor = re.search(
+        r"test.*accuracy +(\S+) +(\S+)-(\S+) +(\S+)", printed
+    ).groups()
+    assert float(low) < float(score) == round(record["test"]["accuracy"], 3) < float(high)
+    assert floor == f"{71 / 113:.3f}"
+    cli(f"classify wdbc --preset paper --gates 10 --out b {QUICK}")
+    assert Path("a/run.json").read_bytes() == Path("b/run.json").read_bytes()
+    assert "other settings" in cli("classify wdbc --optimizer majority --out a", fails=True)
+    assert "fitted" in cli("classify wdbc --optimizer majority --out a --force")
+
+
+def test_predict_keeps_labels_as_text(cli, rows):
+    cli("predict run rows.csv --out found.csv")
+    header, *found = csv.reader(Path("found.csv").read_text().splitlines())
+    assert header == ["predicted", "p(-1)", f"p({FORMULA})"]
+    assert [row[0] for row in found] == [f"'{FORMULA}", "-1"] * 30
+    expected = metavqc.load("run").predict_proba(rows)
+    assert np.array([row[1:] for row in found], float) == pytest.approx(expected)
+    assert "overwrite" in cli("predict run rows.csv --out rows.csv", fails=True)
+    assert "overwrite" in cli("export run --out run/run.json", fails=True)
+
+
+def test_predict_takes_a_sets_name(cli):
+    cli(f"classify digits --classes 3,8 --out run {QUICK}")
+    found = [line.split(",")[0] for line in cli("predict run digits").splitlines()[1:]]
+    assert found == [("3", "8")[i] for i in np.load("run/predictions.npz")["test_predicted"]]
+
+
+def from_qasm(text):
+    """An independent reading of the few statements that an export holds."""
+    circuit, q = cirq.Circuit(), cirq.LineQubit
+    for name, turns, a, b in re.findall(
+        r"^(r[xyz]|cx)(?:\(pi\*(\S+)\))? q\[(\d+)](?:,q\[(\d+)])?", text, re.M
+    ):
+        gate = cirq.CNOT if name == "cx" else getattr(cirq, name)(np.pi * float(turns))
+        circuit.append(gate(*(q(int(i)) for i in (a, b) if i)))
+    return circuit
+
+
+def test_exports_give_the_models_expectations(cli, rows):
+    model = metavqc.load("run")
+    cli("export run --out c.json --sample rows.csv --row 3")
+    cli("export run --out c.qasm --sample rows.csv --row 3")
+    cli("export run --out s.json --symbolic")
+    values = {f"x{i}": value for i, value in enumerate(model.encode(rows[3])[0])}
+    symbolic, qasm = cirq.read_json("s.json"), Path("c.qasm").read_text()
+    assert cirq.is_parameterized(symbolic) and "measure q[0]" in qasm
+    bound = cirq.resolve_parameters(symbolic, values)
+    for circuit in cirq.read_json("c.json"), from_qasm(qasm), bound:
+        z = simulate(circuit, model.observables, "cirq")
+        assert z == pytest.approx(model.expectations(rows[3])[0], abs=1e-9)
+    assert "stored test sample 0" in cli("export run --out c.qasm")
+    assert "past the last of 60" in cli(
+        "export run --out c.qasm --sample rows.csv --row 60", fails=True
+    )
+    assert ".json" in cli("export run --out c.txt", fails=True)
+
+
+def test_a_policy_predicts_and_exports(cli):
+    cli("rl CartPole-v1 --preset paper --optimizer pso --steps 2000 --out run")
+    policy, states = metavqc.load("run"), np.random.default_rng(0).normal(0, 0.1, (5, 4))
+    np.save("states.npy", states)
+    header, *found = csv.reader(cli("predict run states.npy").splitlines())
+    assert header == ["action", "p(0)", "p(1)"]
+    assert [int(row[0]) for row in found] == [policy.act(state) for state in states]
+    cli("export run --out c.json --sample states.npy --row 2")
+    z = simulate(cirq.read_json("c.json"), policy.observables, "cirq")
+    assert z == pytest.approx(policy.expectations(states)[2], abs=1e-9)
+    assert "reset(seed=0)" in cli("export run --out c.qasm")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--optimizer adamm", "did you mean 'adam'"),
+        ("--preset best", "unknown preset 'best'"),
+        ("--preset paper --optimizer adam --gates 5", "cannot search for gates"),
+        ("--optimizer svc --gates 5", "control"),
+        ("--gates 0", "search.gates: "),
+        ("--backend gpu", "backend: "),
+        ("--seed -1", "seed: "),
+        ("--set search=3", "search: should be a mapping"),
+        ("--preset paper --optimizer adam --set circuit.ansatz=encoding", "nothing to train"),
+    ],
+)
+def test_a_bad_option_gets_one_message_and_leaves_nothing(cli, options, message):
+    printed = cli(f"classify wdbc --out run {options}", fails=True)
+    assert message in printed and printed.count("\n") == 1
+    assert not Path("run").exists()

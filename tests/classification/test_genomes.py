@@ -1,0 +1,142 @@
+import math
+
+import cirq
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metavqc.classification import fitness as fitness_module
+from metavqc.classification.adam import loss_gradient
+from metavqc.classification.champion import reading
+from metavqc.classification.chances import class_weights, output_count
+from metavqc.classification.fitness import Fitness
+from metavqc.classification.genomes import AngleGenome, GateGenome, loosened, without_constants
+from metavqc.classification.prepare import compile_template
+from metavqc.classification.settings import CircuitSpec, Recipe, Search
+from metavqc.engine.program import CNOT, IDLE, RX, RY, RZ, Program
+
+
+def template(classes=2, **spec):
+    program = Program.from_arrays(compile_template(CircuitSpec(**spec)))
+    return reading(program, 0, output_count(classes))
+
+
+def simulated(circuit, qubits):
+    line = cirq.LineQubit.range(qubits)
+    simulator = cirq.Simulator(dtype=np.complex128)
+    return simulator.simulate_expectation_values(circuit, cirq.Z(line[0]), qubit_order=line)[0].real
+
+
+def test_genes_decode_as_worked_by_hand():
+    genes = np.array([[0.16, 0, 0.9, 0.25, 0.17, 1, 0, 0.5, 0.8, 0.5, 0, 1, 1, 0.07, 0.08, 0.3]])
+    gates = GateGenome(template(), Search(gates=4)).decode(genes).program.gates[0, 8:]
+    assert gates["kind"].tolist() == [RX, RY, RZ, CNOT]
+    assert gates["target"].tolist() == [0, 7, 4, 0]
+    assert gates["control"][3] == 1
+    assert gates["offset"] == pytest.approx([math.pi / 2, math.pi, 2 * math.pi, 0])
+
+    gates = GateGenome(template(), Search(gates=4, mapping="bins")).decode(genes).program.gates
+    assert gates[0, 8:]["kind"].tolist() == [RX, RX, CNOT, IDLE]
+    search = Search(gates=4, mapping="bins", same_qubit="next")
+    last = GateGenome(template(), search).decode(genes).program.gates[0, -1]
+    assert (last["kind"], last["target"], last["control"]) == (CNOT, 0, 1)
+
+
+@given(st.lists(st.floats(0, 1), min_size=27, max_size=27))
+def test_a_decoded_structure_is_the_circuit_that_the_paper_describes(numbers):
+    genes, x = np.array(numbers[:24]), math.pi * np.array(numbers[24:])
+    q = cirq.LineQubit.range(3)
+    circuit = cirq.Circuit(cirq.ry(angle)(qubit) for angle, qubit in zip(x, q, strict=True))
+    for kind, target, control, angle in genes.reshape(-1, 4):
+        kind, target, control = int(3 * kind + 0.5), int(2 * target + 0.5), int(2 * control + 0.5)
+        if kind < 3:
+            circuit.append((cirq.rx, cirq.ry, cirq.rz)[kind](2 * math.pi * angle)(q[target]))
+        elif control != target:
+            circuit.append(cirq.CNOT(q[control], q[target]))
+    champion = GateGenome(template(qubits=3, features=3), Search(gates=6)).decode(genes[None])[0]
+    assert champion.expectations(x[None])[0, 0] == pytest.approx(simulated(circuit, 3), abs=1e-9)
+
+
+def test_the_baseline_has_the_papers_size():
+    ring = template(ansatz="ring", layers=2)
+    assert (ring.weights, len(ring.gates) - ring.inputs) == (16, 32)
+    links = ring.gates[ring.gates["kind"] == CNOT]
+    assert sorted(links[["control", "target"]].tolist()) == sorted(
+        2 * [(q, (q + 1) % 8) for q in range(8)]
+    )
+
+
+def test_encoding_loses_no_feature_and_leaves_no_qubit_blank():
+    assert sorted(template(qubits=2, features=5).gates["symbol"]) == [0, 1, 2, 3, 4]
+    assert sorted(template(qubits=5, features=2).gates["target"]) == [0, 1, 2, 3, 4]
+
+
+SCALED = {"input_scales": {"start": 0.5, "decay": 0.3}, "output_scale": 2}
+
+
+def problem(classes, **changes):
+    rng = np.random.default_rng(classes)
+    x, y = rng.uniform(0, 3, (23, 3)), np.minimum(np.arange(23) % 5, classes - 1)
+    recipe = Recipe.parse({"class_weights": True, **changes})
+    ansatz = "reupload" if recipe.input_scales else "ring"
+    genome = AngleGenome(
+        template(classes, ansatz=ansatz, qubits=3, features=3, layers=2), recipe, x
+    )
+    return genome, Fitness(genome, recipe, x, y), x, y, rng.normal(0, 0.7, (5, len(genome.x0)))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("loss", ["cross_entropy", "squared_error"])
+@pytest.mark.parametrize("scales", [{}, SCALED, {**SCALED, "output_scale": None}])
+def test_adams_gradient_matches_finite_differences(classes, loss, scales):
+    genome, fitness, x, y, vectors = problem(classes, fitness=loss, **scales)
+    steps = 1e-6 * np.eye(len(genome.x0))
+    expected = (fitness(vectors[0] - steps) - fitness(vectors[0] + steps)) / 2e-6
+    slope = loss_gradient(genome, vectors[0], x, y, class_weights(y, True)[y], loss)
+    assert np.abs(expected).max() > 0.01
+    assert slope == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("balanced", [False, True])
+@pytest.mark.parametrize("kind", ["accuracy", "cross_entropy", "squared_error"])
+def test_fitness_matches_scikit_learn_however_it_is_cut(classes, balanced, kind, monkeypatch):
+    from sklearn import metrics
+    from sklearn.utils.class_weight import compute_sample_weight
+
+    monkeypatch.setattr(fitness_module, "CANDIDATES", 2)
+    monkeypatch.setattr(fitness_module, "SAMPLES", 4)
+    genome, fitness, x, y, vectors = problem(classes, fitness=kind, class_weights=balanced)
+    weights = {"sample_weight": compute_sample_weight("balanced" if balanced else None, y)}
+    judge = {
+        "accuracy": lambda p: metrics.accuracy_score(y, p.argmax(1), **weights),
+        "cross_entropy": lambda p: -metrics.log_loss(y, p, **weights),
+        "squared_error": lambda p: -metrics.brier_score_loss(y, p, scale_by_half=True, **weights),
+    }[kind]
+    batch = genome.decode(vectors)
+    expected = [judge(batch[i].probabilities(x)) for i in range(len(vectors))]
+    assert fitness(vectors) == pytest.approx(expected, abs=1e-9)
+
+
+def test_refinement_starts_at_the_structure_that_it_was_given():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0, 3, (9, 3))
+    found = GateGenome(template(qubits=3, features=3), Search()).decode(rng.random((1, 80)))[0]
+    recipe = Recipe.parse({"input_scales": {}, "output_scale": 3})
+    genome = AngleGenome(loosened(found.program.pruned()), recipe, x)
+    start = genome.decode(genome.x0[None])[0]
+    assert genome.template.weights > 0
+    assert start.expectations(x) == pytest.approx(found.expectations(x))
+    assert (start.probabilities(x).argmax(1) == found.probabilities(x).argmax(1)).all()
+
+
+@pytest.mark.parametrize("constant", [0, 1.1])
+def test_a_constant_feature_is_not_read(constant):
+    rng = np.random.default_rng(2)
+    ring = template(ansatz="ring", qubits=3, features=3, layers=2)
+    x, w = rng.uniform(0, 3, (6, 3)), rng.normal(size=(1, 6))
+    x[:, 1] = constant
+    fixed = without_constants(ring, x)
+    assert fixed(w, x) == pytest.approx(ring(w, x))
+    assert fixed.inputs_read() == [0, 2]
