@@ -107,7 +107,7 @@ def _compress(W, observations):
 
 
 def _walk(z, table, chance):
-    """Mean returns under softmax(z[candidate, observation]), with chance[step, candidate, episode]."""
+    """Mean returns under softmax(z[candidate, observation]); chance[step, candidate, episode]."""
     moves, views, rewards = table
     thresholds = jnp.cumsum(jax.nn.softmax(z), axis=2)[..., :-1]
     candidates = jnp.arange(len(z))[:, None]

@@ -20,6 +20,12 @@ from metavqc.study.params import load_section
 
 SECTION = load_section("rl", None)
 METAVQC = Path(sys.executable).with_name("metavqc")
+TINY = """
+rl:
+  seeds: [0]
+  environments: [CartPole-v1]
+  presets: {tiny: {optimizers: [pso], defaults: {steps: 2000, policy: {encoding: amplitude}}}}
+"""
 
 
 def in_fitness(config, prepared):
@@ -95,13 +101,12 @@ def environments():
 def starts():
     measure.header("Start", "Time", "Target")
     with tempfile.TemporaryDirectory() as folder:
-        tiny = "rl: {seeds: [0], environments: [CartPole-v1], presets: {p: {optimizers: [pso], defaults: {steps: 2000, policy: {encoding: amplitude}}}}}"
 
         def run(*command):
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
         run(METAVQC, "init", ".")
-        Path(folder, "params.yaml").write_text(tiny)
+        Path(folder, "params.yaml").write_text(TINY)
         run(METAVQC.with_name("snakemake"), "rl")
         record = next(Path(folder).glob("data/runs/**/run.json"))
         order = next(

@@ -30,8 +30,8 @@ def test_imports_point_one_way():
 
 def test_settings_and_help_import_neither_cirq_nor_numba():
     code = (
-        "import sys, metavqc.rl.settings, metavqc.classification.settings, metavqc.hardware.settings;"
-        "import metavqc.cli; metavqc.cli.application([]);"
+        "import sys, metavqc.rl.settings, metavqc.classification.settings;"
+        "import metavqc.hardware.settings, metavqc.cli; metavqc.cli.application([]);"
         "print(*{'cirq', 'numba', 'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", code]).strip()

@@ -72,6 +72,11 @@ def random_observables(rng, qubits):
         paulis = {q: pick(rng, [cirq.X, cirq.Y, cirq.Z, cirq.I]) for q in qubits}
         return cirq.PauliString(paulis, coefficient=rng.normal())
 
+    if rng.random() < 0.3:  # many strings of Z alone are measured in a way of their own
+        return [
+            rng.normal() * cirq.Z(pick(rng, qubits)) * cirq.Z(pick(rng, qubits)) + cirq.Z(q)
+            for q in qubits
+        ]
     return [cirq.Z(pick(rng, qubits)), string(), string() + string() + 0.5]
 
 
@@ -137,6 +142,14 @@ def test_gradient_matches_finite_differences(seed):
 def test_wider_gates_that_decompose(gate):
     rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(3)
     check(cirq.Circuit(random_gates(rng, qubits, 9, W + X), gate(*qubits)), qubits, rng)
+
+
+def test_chains_of_cz_share_their_changes_of_basis():
+    rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(5)
+    turns = [list(random_gates(rng, qubits, 9, W + X, entangle=False)) for _ in "ab"]
+    chain = [cirq.CZ(a, b) for a, b in itertools.pairwise(qubits)]
+    check(cirq.Circuit(turns[0], chain, turns[1], chain), qubits, rng)
+    assert len(compile_circuit(cirq.Circuit(chain), [cirq.Z(qubits[0])]).gates) == 4 + 2 * 2
 
 
 def test_a_wide_circuit_goes_to_qsim():

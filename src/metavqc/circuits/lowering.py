@@ -9,12 +9,10 @@ import numpy as np
 import sympy
 
 from metavqc.circuits.amplitude import AmplitudeEncoding
-from metavqc.engine.gates import AMPLITUDE, CNOT, GATE, NO_SYMBOL, RX, RY, RZ, TERM
+from metavqc.circuits.decomposition import steps_of
+from metavqc.engine.gates import AMPLITUDE, CNOT, GATE, NO_SYMBOL, RY, TERM
 from metavqc.engine.program import Program, require_size
 from metavqc.errors import UserError
-
-Step = tuple[int, cirq.Qid, cirq.Qid, Any]  # kind, target, control, angle in half turns
-_AXES = {cirq.XPowGate: RX, cirq.YPowGate: RY, cirq.ZPowGate: RZ}
 
 
 def compile_circuit(
@@ -39,28 +37,23 @@ def compile_circuit(
     require_size("qubits", len(qubits))
     number = {qubit: i for i, qubit in enumerate(qubits)}
 
-    gates: list[tuple[Any, ...]] = []
+    gates = _Gates(number, symbols)
     amplitudes: list[tuple[int, int]] = []
-    touched: set[cirq.Qid] = set()
     for operation in circuit.all_operations():
         try:
             if isinstance(operation.gate, AmplitudeEncoding) and cirq.is_parameterized(operation):
-                if amplitudes or touched.intersection(operation.qubits):
+                places = [number[qubit] for qubit in operation.qubits]
+                if amplitudes or any(gates.on[place] for place in places):
                     raise UserError("it must come once, before any other gate on its qubits")
-                amplitudes = _amplitudes(
-                    operation.gate, [number[q] for q in operation.qubits], inputs
-                )
+                amplitudes = _amplitudes(operation.gate, places, inputs)
             else:
-                for kind, target, control, angle in _steps(operation):
-                    parts = [(NO_SYMBOL, 0.0, 0.0)] if kind == CNOT else _linear(angle, symbols)
-                    gates += [(kind, number[target], number[control], *part) for part in parts]
+                gates.add(operation)
         except UserError as error:
             raise UserError(f"unsupported gate {_name(operation)}: {error}") from None
-        touched.update(operation.qubits)
-        require_size("gates", len(gates))
+        require_size("gates", len(gates.rows))
     return Program(
         max(1, len(qubits)),
-        np.array(gates, GATE),
+        np.array([row for row in gates.rows if row], GATE),
         np.array(list(_terms(sums, number)), TERM),
         len(weights),
         len(inputs),
@@ -68,81 +61,36 @@ def compile_circuit(
     )
 
 
+class _Gates:
+    """The lowered gates so far. A fixed rotation that undoes its qubit's last gate removes it."""
+
+    def __init__(self, number: dict[cirq.Qid, int], symbols: dict[str, int]) -> None:
+        self.number, self.symbols = number, symbols
+        self.rows: list[tuple[Any, ...]] = []  # as GATE; empty once removed
+        self.on: list[list[int]] = [[] for _ in number]  # each qubit's rows
+
+    def add(self, operation: cirq.Operation) -> None:
+        qubits = operation.qubits
+        if operation.gate == cirq.CZ and self._ends_with(RY, self.number[qubits[0]], -math.pi / 2):
+            operation = cirq.CZ(*reversed(qubits))  # so that a chain shares its changes of basis
+        for kind, first, second, angle in steps_of(operation):
+            target, control = self.number[first], self.number[second]
+            for part in [(NO_SYMBOL, 0.0, 0.0)] if kind == CNOT else _linear(angle, self.symbols):
+                if part[0] == NO_SYMBOL and self._ends_with(kind, target, -part[2]):
+                    self.rows[self.on[target].pop()] = ()
+                    continue
+                for qubit in {target, control}:
+                    self.on[qubit].append(len(self.rows))
+                self.rows.append((kind, target, control, *part))
+
+    def _ends_with(self, axis: int, qubit: int, angle: float) -> bool:
+        last = self.rows[self.on[qubit][-1]] if self.on[qubit] else None
+        return last == (axis, qubit, qubit, NO_SYMBOL, 0.0, angle)
+
+
 def _name(operation: cirq.Operation) -> str:
     kind = type(operation.gate or operation.untagged).__name__
     return f"{kind} in {operation!s:.200}"
-
-
-def _steps(operation: cirq.Operation) -> Iterator[Step]:
-    """The operation as rotations and CNOTs, up to a global phase."""
-    gate, qubits = operation.gate, operation.qubits
-    if any(qubit.dimension != 2 for qubit in qubits):
-        raise UserError("it acts on a qudit")
-    if not qubits or isinstance(gate, cirq.IdentityGate | cirq.WaitGate):
-        return
-    a, b = qubits[0], qubits[-1]
-    turns = getattr(gate, "exponent", None)
-    if (axis := _axis(gate)) is not None:
-        yield axis, a, a, turns
-    elif (
-        isinstance(gate, cirq.ControlledGate)
-        and len(qubits) == 2
-        and _axis(gate.sub_gate) is not None
-    ):
-        yield from _controlled_rotation(
-            gate.sub_gate, a, b, [v for (v,) in gate.control_values.expand()]
-        )
-    elif isinstance(gate, cirq.HPowGate) and turns == 1:
-        yield from [(RZ, a, a, 1), (RY, a, a, 0.5)]
-    elif isinstance(gate, cirq.CXPowGate) and turns == 1:
-        yield CNOT, b, a, 0
-    elif isinstance(gate, cirq.CZPowGate) and turns == 1:
-        yield from [(RY, b, b, 0.5), (CNOT, b, a, 0), (RY, b, b, -0.5)]
-    elif isinstance(gate, cirq.SwapPowGate) and turns == 1:
-        yield from [(CNOT, b, a, 0), (CNOT, a, b, 0), (CNOT, b, a, 0)]
-    elif isinstance(gate, cirq.ZZPowGate):
-        yield from [(CNOT, b, a, 0), (RZ, b, b, turns), (CNOT, b, a, 0)]
-    elif isinstance(gate, cirq.CZPowGate):
-        yield from _controlled_rotation(cirq.Z**gate.exponent, a, b, [1])
-    elif len(qubits) == 1 and cirq.has_unitary(operation):
-        angles = cirq.deconstruct_single_qubit_matrix_into_angles(cirq.unitary(operation))
-        yield from [(kind, a, a, t / math.pi) for kind, t in zip((RZ, RY, RZ), angles, strict=True)]
-    else:
-        for part in _decomposition(operation):
-            yield from _steps(part)
-
-
-def _axis(gate: cirq.Gate | None) -> int | None:
-    return next((axis for kind, axis in _AXES.items() if isinstance(gate, kind)), None)
-
-
-def _controlled_rotation(
-    gate: Any, control: cirq.Qid, target: cirq.Qid, on: list[int]
-) -> Iterator[Step]:
-    """`gate` where the control has a value in `on`. Cirq cannot decompose this with symbols."""
-    mean, sign = gate.exponent * len(on) / 2, on.count(1) - on.count(0)
-    # A CNOT reverses Ry and Rz, so an X rotation is made as a Z rotation in a turned basis.
-    axis, turn = (RY, 0) if _axis(gate) == RY else (RZ, 0.5 * (_axis(gate) == RX))
-    yield RZ, control, control, sign * gate.exponent * (gate.global_shift + 0.5)
-    yield from [(RY, target, target, -turn), (axis, target, target, mean)]
-    yield from [(CNOT, target, control, 0), (axis, target, target, -sign * gate.exponent / 2)]
-    yield from [(CNOT, target, control, 0), (RY, target, target, turn)]
-
-
-def _decomposition(operation: cirq.Operation) -> list[cirq.Operation]:
-    if isinstance(operation.gate, cirq.MatrixGate) and len(operation.qubits) == 2:
-        # Cirq's own decomposition would drop rotations below 1e-8.
-        return cirq.two_qubit_matrix_to_cz_operations(
-            *operation.qubits, cirq.unitary(operation), True, atol=1e-12, clean_operations=False
-        )
-    if cirq.is_measurement(operation) or cirq.control_keys(operation):
-        raise UserError("a Program takes observables, not measurements")
-    parts = cirq.decompose_once(operation, None)
-    if parts is None and len(operation.qubits) == 2 and cirq.has_unitary(operation):
-        return _decomposition(cirq.MatrixGate(cirq.unitary(operation)).on(*operation.qubits))
-    if parts is None:
-        raise UserError("it is not a unitary that decomposes into one- and two-qubit gates")
-    return parts
 
 
 def _linear(half_turns: Any, symbols: dict[str, int]) -> list[tuple[int, float, float]]:

@@ -1,14 +1,12 @@
 """The policies' circuits. The first two are Figures 2 and 1 of Kölle et al. 2024."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import cirq
 import sympy
 
 from metavqc.circuits.amplitude import AmplitudeEncoding
-from metavqc.circuits.templates import cnot_ring
-
-Qubits, Symbols = Sequence[cirq.Qid], Sequence[sympy.Symbol]
+from metavqc.circuits.templates import Qubits, Symbols, cnot_ring
 
 
 def amplitude(qubits: Qubits, x: Symbols, layers: int) -> cirq.Circuit:

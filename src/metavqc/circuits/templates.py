@@ -11,6 +11,8 @@ import sympy
 from metavqc.errors import UserError
 from metavqc.plugins import load_plugin
 
+Qubits = Sequence[cirq.LineQubit]
+Symbols = Sequence[sympy.Symbol]
 Builder = Callable[[list[cirq.LineQubit], list[sympy.Symbol]], cirq.Circuit]
 
 
@@ -39,13 +41,13 @@ def user_template(name: str, qubits: int, inputs: int, outputs: int) -> Template
         raise UserError(f"the circuit {name} failed: {type(error).__name__}: {error}") from error
 
 
-def readout(qubits: Sequence[cirq.Qid], count: int) -> list[cirq.PauliString]:
+def readout(qubits: Qubits, count: int) -> list[cirq.PauliString]:
     """Z on each qubit in turn and, if more are needed, on each pair, each triple and so on."""
     subsets = (s for size in range(len(qubits)) for s in itertools.combinations(qubits, size + 1))
     return [cirq.PauliString(dict.fromkeys(s, cirq.Z)) for s in itertools.islice(subsets, count)]
 
 
-def cnot_ring(qubits: Sequence[cirq.Qid]) -> list[cirq.Operation]:
+def cnot_ring(qubits: Qubits) -> list[cirq.Operation]:
     """0→1, 1→2 and so on, back to 0. Two qubits share a single CNOT."""
     pairs = itertools.pairwise([*qubits, qubits[0]] if len(qubits) > 2 else qubits)
     return [cirq.CNOT(*pair) for pair in pairs]

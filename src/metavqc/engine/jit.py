@@ -25,19 +25,29 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wra
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. Its machine code is cached on disk."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher = _jit(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
 
 
 def routine(function: Function) -> Function:
     """A compiled function that only kernels call."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return _jit(function, no_cpython_wrapper=True)
 
 
 def inline(function: Function) -> Function:
     """A routine for a hot loop: it is inlined, and neither allocates nor counts references."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
+    return _jit(function, no_cpython_wrapper=True, forceinline=True, _nrt=False)
+
+
+def _jit(function: Function, **options: Any) -> Any:
+    _source(function.__module__)  # as it is imported: a later edit must not name this code
+    return numba.njit(**_OPTIONS, **options)(function)
+
+
+@functools.cache
+def _source(module: str) -> str:
+    return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py").read_text(encoding="utf-8")
 
 
 @functools.cache
@@ -47,8 +57,7 @@ def _source_hash(module: str) -> str:
     while pending:
         name = pending.pop()
         if name not in sources:
-            path = _PACKAGE.joinpath(*name.split(".")[1:]).with_suffix(".py")
-            sources[name] = path.read_text(encoding="utf-8")
+            sources[name] = _source(name)
             pending += re.findall(r"^from (metavqc\.[\w.]+) import", sources[name], re.MULTILINE)
     return hashlib.sha256(repr((numba.__version__, sorted(sources.items()))).encode()).hexdigest()
 

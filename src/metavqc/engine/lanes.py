@@ -111,11 +111,18 @@ library_cos = _unary(_lanes, _llvm("cos"))
 to_single = _unary(_lanes, _to_single)  # rounds to float32 and back
 power_of_two = _unary(_lanes, _power_of_two)  # of whole numbers from -1022 to 1023
 bits = _unary(types.int64, _bits)  # a mask as an integer: bit i is lane i
-
-
-@intrinsic
-def where(typing: Any, mask: Any, yes: Any, no: Any) -> Any:
-    return _lanes(mask, yes, no), _lowering(lambda builder, *values: builder.select(*values))
+where: Any = intrinsic(
+    lambda typing, mask, yes, no: (
+        _lanes(mask, yes, no),
+        _lowering(lambda builder, *values: builder.select(*values)),
+    )
+)
+count_bits: Any = intrinsic(
+    lambda typing, value: (
+        types.int64(types.int64),
+        lambda context, builder, signature, values: builder.ctpop(values[0]),
+    )
+)
 
 
 def _access(unit: ir.Type) -> tuple[Any, Any]:
@@ -154,8 +161,3 @@ def copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int
     for i in range(0, count - WIDTH, WIDTH):
         _write(target, at + i, _read(source, start + i))
     _write(target, at + count - WIDTH, _read(source, start + count - WIDTH))
-
-
-@intrinsic
-def count_bits(typing: Any, value: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])

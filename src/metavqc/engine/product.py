@@ -63,10 +63,10 @@ def _fold(
     for slot in range(len(coefficients)):
         coefficients[slot] = terms[slot]["coefficient"] if slot < len(terms) else 0.0
     for row in range(len(mixes)):
-        g, a, b = np.uint32(mixes[row, 0]), np.uint32(mixes[row, 1]), np.uint32(mixes[row, 2])
+        by, a, b = np.uint32(mixes[row, 0]), np.uint32(mixes[row, 1]), np.uint32(mixes[row, 2])
         first, second = coefficients[a], coefficients[b]
-        coefficients[a] = cosines[g] * first + sines[g] * second
-        coefficients[b] = cosines[g] * second - sines[g] * first
+        coefficients[a] = cosines[by] * first + sines[by] * second
+        coefficients[b] = cosines[by] * second - sines[by] * first
 
 
 @inline

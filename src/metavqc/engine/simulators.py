@@ -24,6 +24,7 @@ def simulate(circuit: cirq.Circuit, observables: Sequence[Any], backend: str) ->
     idle = {qubit for observable in observables for qubit in observable.qubits} - named
     if idle or not named:
         circuit = circuit + cirq.Circuit(cirq.I.on_each(*idle or [cirq.LineQubit(0)]))
+    simulator: cirq.SimulatesExpectationValues
     if backend == "qsim":
         threads = thread_count() if len(named) >= _THREADED_FROM else 1
         simulator = qsimcirq.QSimSimulator(qsimcirq.QSimOptions(cpu_threads=threads))

@@ -112,18 +112,27 @@ def _evolve(
 
 
 @inline
-def _overlap(
-    state: np.ndarray, left: int, right: int, size: int, frame: np.ndarray, term: np.void
-) -> Lanes:
-    """Re <left| term |right>, for the states that start at those amplitudes."""
+def _masks(frame: np.ndarray, term: np.void) -> tuple[int, int]:
+    """The index bits that a term flips, and those that give its sign. A flip of -1 means zero."""
     flip, read = 0, 0
     for qubit in range(len(frame)):
         if term["x"] >> qubit & 1:
             if not frame[qubit, FLIP]:  # X or Y on a qubit that is still |0>
-                return splat(0.0)
+                return -1, 0
             flip ^= frame[qubit, FLIP]
         if term["z"] >> qubit & 1:
             read ^= frame[qubit, READ]
+    return flip, read
+
+
+@inline
+def _overlap(
+    state: np.ndarray, left: int, right: int, size: int, frame: np.ndarray, term: np.void
+) -> Lanes:
+    """Re <left| term |right>, for the states that start at those amplitudes."""
+    flip, read = _masks(frame, term)
+    if flip < 0:
+        return splat(0.0)
     ys = count_bits(term["x"] & term["z"])  # each Y is i X Z
     odd = ys & 1
     first, second = splat(0.0), splat(0.0)
@@ -133,6 +142,40 @@ def _overlap(
         first = first + sign * (load(state, bra + odd) * load(state, ket))
         second = second + sign * (load(state, bra + 1 - odd) * load(state, ket + 1))
     return term["coefficient"] * (1 - (ys & 2)) * (first - second if odd else first + second)
+
+
+@inline
+def _to_parities(state: np.ndarray, size: int) -> None:
+    """Leaves in row m the mean parity of index bits m: the chances' Walsh-Hadamard transform."""
+    for i in range(size):
+        re, im = load(state, 2 * i), load(state, 2 * i + 1)
+        store(state, i, re * re + im * im)
+    for level in range(count_bits(size - 1)):
+        for pair in range(size // 2):
+            i = pair + (pair & -(1 << level))
+            low, high = load(state, i), load(state, i + (1 << level))
+            store(state, i, low + high)
+            store(state, i + (1 << level), low - high)
+
+
+@inline
+def _measure(
+    state: np.ndarray, size: int, frame: np.ndarray, terms: np.ndarray, totals: np.ndarray
+) -> None:
+    together = len(terms) > 3  # strings of Z alone then share one transform
+    for t in range(len(terms)):
+        together &= terms[t]["x"] == 0
+    if together:
+        _to_parities(state, size)
+    for output in range(len(totals)):
+        store(totals, output, 0.0)
+    for t in range(len(terms)):
+        term = terms[t]
+        if together:
+            value = term["coefficient"] * load(state, _masks(frame, term)[1])
+        else:
+            value = _overlap(state, 0, 0, size, frame, term)
+        store(totals, term["output"], load(totals, term["output"]) + value)
 
 
 @kernel
@@ -186,13 +229,7 @@ def evaluate(
         size = _evolve(
             state, size, gates[structure], live[structure], values, halves, changed, frame, turns
         )
-        for output in range(len(totals)):
-            store(totals, output, 0.0)
-        for t in range(len(terms)):
-            output = terms[t]["output"]
-            store(
-                totals, output, load(totals, output) + _overlap(state, 0, 0, size, frame, terms[t])
-            )
+        _measure(state, size, frame, terms, totals)
         for lane in range(count):
             c, s = divmod(pair + lane, samples)
             for output in range(len(totals)):

@@ -66,9 +66,9 @@ def angles(W: np.ndarray, rows: np.ndarray, bond: int, outputs: int, scale: floa
         identity[entry] = entry % pairs % (bond + 1) == 0
     for c in range(len(W)):
         for s in range(samples if c < len(rows) else 0):
-            block, lane = np.uint64(s // WIDTH), np.uint64(s % WIDTH)
+            group, lane = np.uint64(s // WIDTH), np.uint64(s % WIDTH)
             for site in range(count):
-                values[block, site, lane] = rows[c, s, site]
+                values[group, site, lane] = rows[c, s, site]
         for entry in range(len(identity)):  # as a constant and a slope in v
             at_zero, at_one = W[c, np.uint64(2 * entry)], W[c, np.uint64(2 * entry + 1)]
             sites[0, entry] = identity[entry] + scale * at_zero

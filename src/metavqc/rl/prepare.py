@@ -74,10 +74,9 @@ def _random_return(task: TaskSpec, spaces: Spaces) -> float:
         episodes.reset(rng.integers(2**63, size=count, dtype=np.uint64))
         live, played = np.arange(count), played + count
         for t in range(spaces.max_steps):
+            actions: np.ndarray = rng.integers(spaces.actions, size=len(live))
             if spaces.action_box:
                 actions = rng.uniform(-1, 1, (len(live), spaces.actions))
-            else:
-                actions = rng.integers(spaces.actions, size=len(live))
             _, rewards, ended = episodes.step(live, actions, t)
             total, steps, live = total + rewards.sum(), steps + len(live), live[~ended]
             if not len(live):

@@ -42,7 +42,7 @@ class Spaces:
             )
         if not np.isfinite(values).all():
             raise UserError("an observation holds NaN or an infinite value")
-        if not self.shape and not np.isin(values - self.low[0], range(self.states or 0)).all():
+        if not self.shape and (values != np.clip(values.round(), self.low[0], self.high[0])).any():
             raise UserError(f"an observation must be a whole number in {self.low + self.high}")
         return values.reshape(len(values), size)
 

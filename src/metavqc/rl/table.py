@@ -32,8 +32,8 @@ class Table:
 
     def expected_return(self, chances: np.ndarray) -> float:
         """For a policy with chances[observation, action]."""
-        occupied, total = np.zeros(len(self.moves)), 0.0
-        occupied[0] = 1
+        occupied: np.ndarray = np.eye(1, len(self.moves))[0]
+        total = 0.0
         for reward in self.rewards:
             flow = occupied[:, None] * chances[self.views]
             arrivals = np.bincount(self.moves.ravel() - LOST, flow.ravel(), len(occupied) - LOST)
