@@ -50,7 +50,7 @@ class Control:
             return features
         from scipy.spatial.distance import cdist
 
-        return np.exp(cdist(features, self.support, "sqeuclidean") * -self.gamma)
+        return np.exp(-cdist(features, self.support, "sqeuclidean") * self.gamma)
 
 
 def fit_control(config: Config, features: np.ndarray, labels: np.ndarray) -> tuple[Control, int]:

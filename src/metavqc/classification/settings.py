@@ -79,7 +79,7 @@ class ControlSettings(Settings):
 class Recipe(Settings):
     """The keys that a preset, a method, a reading or --set may give."""
 
-    data: FeatureSpec = Field(default_factory=FeatureSpec)
+    data: FeatureSpec = Field(default_factory=lambda: FeatureSpec.parse({}))
     control: Annotated[Literal["majority", "logistic", "svc"], AnyCase] | None = None
     class_weights: bool = False
     circuit: CircuitSpec | None = None
@@ -156,7 +156,7 @@ class Section(Settings):
 
     def listed(self) -> list[FeatureSpec]:
         """The data sets, each as its entry alone describes it."""
-        specs = []
+        specs: list[FeatureSpec] = []
         for index, entry in enumerate(self.datasets):
             where = f"classification.datasets.{index}"
             if "dataset" not in entry:
