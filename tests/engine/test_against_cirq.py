@@ -152,6 +152,14 @@ def test_chains_of_cz_share_their_changes_of_basis():
     assert len(compile_circuit(cirq.Circuit(chain), [cirq.Z(qubits[0])]).gates) == 4 + 2 * 2
 
 
+def test_qsim_agrees_on_angles_of_many_turns():
+    rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(3)
+    circuit = cirq.Circuit(random_gates(rng, qubits, 20, W + X))
+    program = compile_circuit(circuit, random_observables(rng, qubits), weights=W, inputs=X)
+    values = rng.normal(size=(1, 3)) * 1e6, rng.normal(size=(2, 3))
+    np.testing.assert_allclose(program(*values, "qsim"), program(*values), atol=1e-4)
+
+
 def test_a_wide_circuit_goes_to_qsim():
     qubits = cirq.LineQubit.range(19)
     chain = [cirq.CNOT(a, b) for a, b in itertools.pairwise(qubits)]

@@ -26,6 +26,8 @@ def simulate(circuit: cirq.Circuit, observables: Sequence[Any], backend: str) ->
         circuit = circuit + cirq.Circuit(cirq.I.on_each(*idle or [cirq.LineQubit(0)]))
     simulator: cirq.SimulatesExpectationValues
     if backend == "qsim":
+        if any(map(_is_wound_up, circuit.all_operations())):
+            circuit = circuit.map_operations(_unwound)
         threads = thread_count() if len(named) >= _THREADED_FROM else 1
         simulator = qsimcirq.QSimSimulator(qsimcirq.QSimOptions(cpu_threads=threads))
     elif backend == "cirq":
@@ -33,6 +35,17 @@ def simulate(circuit: cirq.Circuit, observables: Sequence[Any], backend: str) ->
     else:
         raise UserError(f"unknown backend {backend!r}; valid choices: fast, qsim, cirq")
     return np.real(simulator.simulate_expectation_values(circuit, list(observables)))
+
+
+def _is_wound_up(operation: cirq.Operation) -> bool:
+    return abs(getattr(operation.gate, "exponent", 0)) > 16
+
+
+def _unwound(operation: Any) -> cirq.Operation:
+    """Without whole turns, which would use up the digits of qsim's single-precision angles."""
+    if not _is_wound_up(operation):
+        return operation
+    return operation ** (operation.gate.exponent % 4 / operation.gate.exponent)
 
 
 def simulate_program(program: "Program", w: np.ndarray, X: np.ndarray, backend: str) -> np.ndarray:
