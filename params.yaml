@@ -27,8 +27,8 @@ rl:
           random: {population: 100}
       environments:
         CartPole-v1: {steps: 9000000, held_out_episodes: 1000}
+        MiniGrid-Empty-[0-9]*: {steps: 5000000}  # these are tabulated, so steps are cheap
         MiniGrid-*:
-          steps: 5000000
           view_size: 5
           sigma: 0.01
           policy: {encoding: mps, layers: 1, bond_dimension: 1, actions: 6, action: softmax, train_output_scales: false}
@@ -39,16 +39,16 @@ rl:
             ts: {population: 20, tabu_size: 7}
             hs: {population: 30, memory_rate: 0.9, pitch_rate: 0.3, bandwidth: 0.1}
 
-    tuned:  # our best, within the same budgets
+    tuned:  # our best within the same budgets, chosen with `metavqc tune`
       optimizers: [sa, pso, aco, ts, hs, ga, cma, spsa, hybrid, random]
-      default_optimizer: ga
+      default_optimizer: hybrid
       defaults:
         steps: 500000
-        episodes: 4
+        episodes: 2
         shared_episodes: true
         reevaluation: 0.15
         spread: 0.5
-        sigma: 0.15
+        sigma: 0.25
         policy: {encoding: angle, layers: 2, normalise: true, train_input_scales: true, train_output_scales: true}
       environments:
         CartPole-v1:
@@ -56,16 +56,24 @@ rl:
           episodes: 10
           held_out_episodes: 1000
           policy: {encoding: amplitude, layers: 2, constant: 1.0, normalise: false}
+          settings:
+            spsa: {sigma: 0.4}
+        MiniGrid-Empty-[0-9]*: {steps: 5000000}
         MiniGrid-*:
-          steps: 5000000
           view_size: 5
-          episodes: 8
+          episodes: 4
           spread: 0.15
-          policy: {encoding: mps, layers: 1, actions: 6, site_scale: 0.033, normalise: false, action: softmax, output_scale: 20.0}
+          sigma: 0.3
+          policy: {encoding: mps, layers: 1, actions: 6, site_scale: 0.045, normalise: false, action: softmax, output_scale: 15.0}
+          settings:
+            pso: {spread: 0.38, population: 160, inertia: 0.86, social: 1.1, max_velocity: 0.4}
+            aco: {population: 80, beta: 16.0}
+            hs: {population: 30, pitch_rate: 0.9, bandwidth: 0.6}
+        MiniGrid-Empty-5x5-v0: {episodes: 12}
 
     classical:  # the control: `tuned` with a neural network of about as many weights
       base: tuned
-      optimizers: [ga]
+      optimizers: [hybrid]
       defaults:
         policy: {encoding: classical, hidden: 4, train_output_scales: false}
       environments:
