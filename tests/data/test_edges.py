@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from metavqc.classification.data.edges import BRIGHTNESS, describe
+from metavqc.classification.data.edges import describe
 from metavqc.classification.data.features import FeatureMap
 from metavqc.classification.data.spec import FeatureSpec
 
@@ -12,7 +12,7 @@ def test_a_ramp_has_one_direction_and_its_own_slope(across, down, direction):
     image = (across * columns + down * rows).astype(float)
     cell = describe(image[None, ..., None]).reshape(9, 4, 4)[:, 1, 1]
     assert cell[:8] == pytest.approx(np.hypot(across, down) * np.eye(8)[direction], abs=1e-3)
-    assert cell[8] == pytest.approx(BRIGHTNESS * 5.5 * (across + down))
+    assert cell[8] == pytest.approx(5.5 * (across + down))
 
 
 @pytest.mark.parametrize("standardise", [False, True])
@@ -31,3 +31,10 @@ def test_a_table_has_no_edges():
     rows = np.random.default_rng(0).normal(size=(30, 9))
     plain, edged = (FeatureMap.fit(rows, FeatureSpec(edges=edges)) for edges in (False, True))
     assert (plain.transform(rows) == edged.transform(rows)).all()
+
+
+def test_faint_brightness_is_not_lost_among_strong_edges():
+    rng, lit = np.random.default_rng(0), np.arange(400) % 2
+    images = rng.integers(0, 200, (400, 16, 16)) + 10 * lit[:, None, None]
+    angles = FeatureMap.fit(images, FeatureSpec(edges=True)).transform(images)
+    assert np.abs(np.corrcoef(angles.T, lit)[-1, :-1]).max() > 0.5

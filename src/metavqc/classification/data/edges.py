@@ -1,14 +1,12 @@
 """Describes an image by its edges and its brightness in each cell of a coarse grid.
 
 The layout is that of Lowe's SIFT descriptor (IJCV 60, 2004), over the whole image and without its
-normalisation. Nothing is fitted.
+normalisation.
 """
 
 import numpy as np
 
 CELLS, DIRECTIONS = 4, 8
-# Brightness varies far more than edge strength, and would fill the leading components.
-BRIGHTNESS = 0.1
 
 
 def describe(images: np.ndarray) -> np.ndarray:
@@ -29,8 +27,19 @@ def describe(images: np.ndarray) -> np.ndarray:
     np.put_along_axis(planes, direction % DIRECTIONS, power * (1 - share), axis=1)
     np.put_along_axis(planes, (direction + 1) % DIRECTIONS, power * share, axis=1)
     strength = np.sqrt(np.sqrt(_pool(planes)) * sharpest[:, None])
-    brightness = BRIGHTNESS * _pool(np.ascontiguousarray(images.transpose(0, 3, 1, 2)))
+    brightness = _pool(np.ascontiguousarray(images.transpose(0, 3, 1, 2)))
     return np.concatenate([strength, brightness], axis=1).reshape(len(images), -1)
+
+
+def units(described: np.ndarray) -> np.ndarray:
+    """A divisor for each value, so that edges and brightness vary alike over these images.
+
+    Either could otherwise fill the leading principal components.
+    """
+    parts = np.split(described.var(axis=0), [DIRECTIONS * CELLS**2])
+    deviations = np.sqrt([part.mean() for part in parts])
+    deviations[deviations <= 1e-9 * deviations.max()] = np.inf  # nothing but rounding error
+    return np.repeat(deviations, [len(part) for part in parts])
 
 
 def _pool(planes: np.ndarray) -> np.ndarray:

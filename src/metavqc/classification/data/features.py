@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metavqc.classification.data.edges import DIRECTIONS, describe
+from metavqc.classification.data.edges import DIRECTIONS, describe, units
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 from metavqc.store.files import Arrays
@@ -74,7 +74,9 @@ class FeatureMap:
         _check_size(*rows.shape)
         blocks = _blocks(rows, standardise and not edges)
         mean = sum(block.sum(axis=0) for block in blocks) / len(rows)
-        if images:
+        if edges:
+            unit = units(rows)
+        elif images:
             unit = np.full(rows.shape[1], 1.0 if standardise else 255.0)
         else:
             mean, unit = _column_units(rows, np.asarray(mean))
