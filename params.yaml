@@ -96,7 +96,7 @@ classification:
       fitness: accuracy                          # or cross_entropy, squared_error
       evaluations: 5000                          # 50 particles × 100 iterations, for any optimizer
       optimizers:
-        pso: {population: 50, iterations: 100, inertia: [0.9, 0.4], cognitive: [2.5, 0.5], social: [0.5, 2.5], max_velocity: 0.5}
+        pso: {population: 50, iterations: 100, inertia: [0.9, 0.4], cognitive: [2.5, 0.5], social: [0.5, 2.5], max_velocity: 1}
         sa: {temperature: 0.01}
         adam: {learning_rate: 0.01, batch_size: 32, epochs: 100, loss: cross_entropy}
       methods:                                   # the first is the default
@@ -137,7 +137,7 @@ classification:
           data: {features: 8, scaling: minmax, centre: 1.5707963267948966}
           circuit: {ansatz: encoding, qubits: 8}
           optimizer: pso
-          settings: {spread: null, sigma: 0.1}
+          settings: {spread: null, sigma: 0.1, max_velocity: 1}
           search: {gates: 20}
           evaluations: 5000
           refine: {optimizer: cma, settings: {spread: 0.03, sigma: 0.1}, evaluations: 5000}
