@@ -4,6 +4,8 @@ import cirq
 import numpy as np
 
 from metavqc.engine.program import CNOT, GATE, RX, RY, RZ, TERM, Program
+from metavqc.hardware.catalogue import load_device
+from metavqc.hardware.properties import parse_device
 
 SNAPSHOTS = [
     "garnet_2025-07-06",
@@ -12,6 +14,12 @@ SNAPSHOTS = [
     "ankaa3_2026-04-01",
     "cepheus1-108q_2026-05-05",
 ]
+TRAPS = {"ms": ["GPI", "GPI2", "MS"], "zz": ["GPI", "GPI2", "ZZ"], "xx": ["prx", "xx", "rz"]}
+
+
+def device_of(name):
+    """A named device, or the made-up ion trap with this entangler."""
+    return parse_device(trap_properties(name), name) if name in TRAPS else load_device(name)
 
 
 def program_of(qubits, gates, readout=(0,)):
@@ -108,3 +116,55 @@ def properties(qubits=9, gates=("prx", "cz"), sets=None, fidelity=0.99):
             },
         },
     }
+
+
+def trap_properties(entangler, qubits=8):
+    """A made-up ion trap, complete enough for Braket's schemas: AQT's for xx, or else IonQ's."""
+
+    def schema(name, version="1", **fields):
+        header = {"name": f"braket.device_schema.{name}", "version": version}
+        return {"braketSchemaHeader": header, **fields}
+
+    def figure(fidelity):
+        kind = {"name": "RANDOMIZED_BENCHMARKING"}
+        return [{"fidelityType": kind, "fidelity": fidelity, "unit": "fraction"}]
+
+    second = {"value": 1, "unit": "s"}
+    standardized = schema(
+        "standardized_gate_model_qpu_device_properties",
+        version="3",
+        T1=second,
+        T2=second,
+        readoutFidelity=figure(0.97),
+        twoQubitGateFidelity=figure(0.98),
+    )
+    if entangler == "xx":
+        maker = "aqt"
+        standardized["oneQubitProperties"] = {
+            str(q): {"oneQubitFidelity": figure(0.99 + q / 1000)} for q in range(qubits)
+        }
+        unused = {"value": 1, "uncertainty": 0}
+        own = dict.fromkeys(["mean_two_qubit_gate_fidelity", "t1_s", "t2_coherence_time_s"], unused)
+        own |= {f"{n}_qubit_gate_duration_micros": 1 for n in ("single", "two")}
+        own |= {"readout_time_micros": 1, "spam_fidelity_lower_bound": 1, "updated_at": 0}
+        provider = {"properties": {**own, "single_qubit_gate_fidelity": {}}}
+    else:
+        maker = "ionq"
+        means = {"1Q": {"mean": 0.995}, "2Q": {"mean": 0.98}, "spam": {"mean": 0.97}}
+        provider = {"fidelity": means, "timing": {"T1": 1, "T2": 1}}
+    program = "braket.ir.openqasm.program"
+    action = {"actionType": program, "version": ["1"], "supportedOperations": []}
+    result = {"name": "Probability", "minShots": 10, "maxShots": 20000}
+    return schema(
+        f"{maker}.{maker}_device_capabilities",
+        service={**properties()["service"], "executionWindows": []},
+        action={program: {**action, "supportedResultTypes": [result]}},
+        deviceParameters={},
+        paradigm={
+            "qubitCount": qubits,
+            "nativeGateSet": TRAPS[entangler],
+            "connectivity": {"fullyConnected": True, "connectivityGraph": {}},
+        },
+        provider=schema(f"{maker}.{maker}_provider_properties", **provider),
+        standardized=standardized,
+    )

@@ -1,6 +1,7 @@
 """Our programs, noise and stub, held to Braket's own SDK."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +11,9 @@ from scipy.stats import chisquare
 from metavqc.hardware.compiler import compile_program
 from metavqc.hardware.emulation import distributions
 from metavqc.hardware.native import Gate
-from metavqc.hardware.properties import parse_device
+from metavqc.hardware.properties import parse_device, read_device
 
-from .circuits import SNAPSHOTS, cnot, program_of, random_program
+from .circuits import SNAPSHOTS, TRAPS, cnot, program_of, random_program, trap_properties
 
 SHOTS = 20_000
 
@@ -37,13 +38,11 @@ def with_noisy_rz(circuit):
     return replace(circuit, gates=gates)
 
 
-@pytest.fixture(scope="module")
-def emulated(shared, braket_sdk):
-    """For each snapshot: the device, the circuits that were run, and the emulator's answers."""
-    cases, questions = [], []
-    for seed, name in enumerate(SNAPSHOTS):
-        path, rng = shared / "devices" / f"{name}.json", np.random.default_rng(seed)
-        device = as_the_emulator_sees(json.loads(path.read_text()))
+def emulate(braket_sdk, devices):
+    """By each file's stem: its device, the circuits that were run, and the emulator's answers."""
+    cases, questions = {}, []
+    for seed, (path, device) in enumerate(devices):
+        rng = np.random.default_rng(seed)
         # At small angles the first is almost certain of its outcome, so gate noise stands out.
         sensitive = program_of(3, [cnot(q, (q + 1) % 3) for q in range(3)] * 3, readout=(0, 1, 2))
         programs = [sensitive, random_program(rng, 4, 14, 2)]
@@ -56,24 +55,45 @@ def emulated(shared, braket_sdk):
         ]
         sources = [circuit.to_qasm(0) for circuit in circuits]
         far = f"{device.entangler} ${min(device.qubits)}, ${max(device.qubits)};"
+        if device.entangler in TRAPS:  # every pair is coupled, so take an ion that is not there
+            far = re.sub(r"\d+;", "99;", re.search(r".*, \$\d+;", sources[0])[0])
         wrong = [sources[0].replace("box{", f"box{{\n{line}") for line in ("h $1;", far)]
-        cases.append((device, circuits[:2]))
+        cases[path.stem] = device, circuits[:2]
         asked = {"accept": sources, "reject": wrong, "run": sources[:2], "shots": SHOTS}
         questions.append(("emulate", {"device": str(path), **asked}))
     answers = braket_sdk(questions)
-    return {n: (*case, answer) for n, case, answer in zip(SNAPSHOTS, cases, answers, strict=True)}
+    return {name: (*cases[name], answer) for name, answer in zip(cases, answers, strict=True)}
 
 
-@pytest.mark.parametrize("name", SNAPSHOTS)
-def test_the_emulator_accepts_our_programs_and_not_just_any(emulated, name):
-    answer = emulated[name][2]
+@pytest.fixture(scope="module")
+def snapshots(shared, braket_sdk):
+    paths = [shared / "devices" / f"{name}.json" for name in SNAPSHOTS]
+    devices = [(path, as_the_emulator_sees(json.loads(path.read_text()))) for path in paths]
+    return emulate(braket_sdk, devices)
+
+
+@pytest.fixture(scope="module")
+def traps(tmp_path_factory, braket_sdk):
+    paths = [tmp_path_factory.mktemp("traps") / f"{name}.json" for name in TRAPS]
+    for path in paths:
+        path.write_text(json.dumps(trap_properties(path.stem)))
+    return emulate(braket_sdk, [(path, read_device(path)) for path in paths])
+
+
+@pytest.fixture(params=[*SNAPSHOTS, *TRAPS])
+def emulated(request):
+    name = request.param
+    return request.getfixturevalue("traps" if name in TRAPS else "snapshots")[name]
+
+
+def test_the_emulator_accepts_our_programs_and_not_just_any(emulated):
+    answer = emulated[2]
     assert answer["accept"] == [None] * 6
     assert all(answer["reject"])
 
 
-@pytest.mark.parametrize("name", SNAPSHOTS)
-def test_our_probabilities_are_the_emulators_within_shot_noise(emulated, name):
-    device, circuits, answer = emulated[name]
+def test_our_probabilities_are_the_emulators_within_shot_noise(emulated):
+    device, circuits, answer = emulated
     for circuit, result in zip(circuits, answer["run"], strict=True):
         counts = np.zeros(2 ** len(circuit.measured))
         for bits, count in result["counts"].items():

@@ -1,4 +1,5 @@
 import json
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,9 @@ from metavqc.hardware.properties import parse_device
 
 from .circuits import (
     SNAPSHOTS,
+    TRAPS,
     cnot,
+    device_of,
     expected,
     program_of,
     properties,
@@ -38,7 +41,8 @@ def check_random_circuits(device, seed, count):
             np.testing.assert_allclose(values, expected(program, x), rtol=0, atol=1e-9)
         swaps += any(step.swap for step in compiled.route.steps)
         circuits.append(circuit)
-    assert swaps, "no circuit needed routing"
+    complete = len(device.edges) == math.comb(len(device.qubits), 2)
+    assert bool(swaps) != complete, "swaps are needed just where some qubits are not coupled"
     return circuits
 
 
@@ -49,6 +53,21 @@ def test_named_devices_keep_expectations(name):
 
 def test_prx_goes_with_iswap_too():
     check_random_circuits(parse_device(properties(gates=("prx", "iswap")), "mixed"), 0, 6)
+
+
+@pytest.mark.parametrize("entangler", TRAPS)
+def test_ion_traps_keep_expectations_with_native_gates(entangler):
+    device = device_of(entangler)
+    circuits = check_random_circuits(device, 0, 10)
+    chain = {(a, b): error for (a, b), error in device.edges.items() if b == a + 1}
+    circuits += check_random_circuits(replace(device, edges=chain), 1, 3)
+    flip = program_of(2, [cnot(1, 0), turn(RX, 0, np.pi), cnot(0, 1), turn(RX, 0, np.pi)], (0, 1))
+    circuits.append(circuit := compile_program(flip, device).bind(np.ones((1, 2))))
+    values = z_values(circuit.to_cirq(0), circuit.measured)
+    np.testing.assert_allclose(values, expected(flip, np.ones(2)), rtol=0, atol=1e-9)
+    assert circuit.two_qubit_gates == 2
+    used = {gate.name for circuit in circuits for gate in circuit.gates}
+    assert used == {name.lower() for name in TRAPS[entangler]}
 
 
 @pytest.mark.parametrize("name", SNAPSHOTS)
@@ -68,12 +87,12 @@ def test_snapshots_keep_expectations_with_native_gates_on_live_edges(shared, nam
                 assert set(abs(gate.angles[:, 0])) <= {np.pi / 2, np.pi}
 
 
-@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize("name", [*KNOWN, "zz"])
 def test_a_circuit_with_an_empty_light_cone_still_names_its_qubit(name):
     program = program_of(3, [cnot(1, 2), turn(RZ, 0, 1.0)])
     program = replace(program, gates=program.gates[1:])
     assert not len(program.pruned().gates)
-    circuit = compile_program(program, load_device(name)).bind(np.ones((2, 3)))
+    circuit = compile_program(program, device_of(name)).bind(np.ones((2, 3)))
     assert (len(circuit), circuit.two_qubit_gates) == (2, 0)
     assert circuit.qubits == list(circuit.measured)
     assert z_values(circuit.to_cirq(1), circuit.measured) == pytest.approx([1])

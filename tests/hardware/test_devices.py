@@ -7,7 +7,7 @@ from metavqc.errors import UserError
 from metavqc.hardware.catalogue import KNOWN, load_device
 from metavqc.hardware.properties import parse_device
 
-from .circuits import properties
+from .circuits import TRAPS, device_of, properties, trap_properties
 
 
 @pytest.mark.parametrize(
@@ -63,6 +63,24 @@ def test_a_fully_connected_device_needs_no_graph():
     assert list(parse_device(raw, "full").edges) == [(1, 2), (2, 3)]
 
 
+@pytest.mark.parametrize("entangler", TRAPS)
+def test_an_ion_traps_figures_serve_every_qubit_and_pair(entangler):
+    device = device_of(entangler)
+    assert (device.entangler, list(device.qubits)) == (entangler, list(range(8)))
+    assert list(device.edges.values()) == pytest.approx([1.25 * 0.02] * 28)
+    assert device.qubits[5].gate_error == pytest.approx(1.5 * 0.005)
+    assert device.qubits[5].readout_error == pytest.approx((0.03, 0.03))
+
+
+def test_an_ion_without_its_own_figure_has_the_devices_or_else_is_dead():
+    raw = trap_properties("xx", 3)
+    del raw["standardized"]["oneQubitProperties"]["1"]
+    assert list(parse_device(raw, "trap").edges) == [(0, 2)]
+    raw["standardized"]["singleQubitFidelity"] = [{"fidelity": 0.9}]
+    errors = [qubit.gate_error for qubit in parse_device(raw, "trap").qubits.values()]
+    assert errors == pytest.approx([0.015, 0.15, 0.012])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_whole_answer_of_get_device_is_taken_too(tmp_path, encoding):
     answer = {"deviceStatus": "RETIRED", "deviceCapabilities": json.dumps(properties())}
@@ -82,9 +100,15 @@ def test_the_whole_answer_of_get_device_is_taken_too(tmp_path, encoding):
         (json.dumps({**properties(), "standardized": None}), "standardized: should be a mapping"),
         (json.dumps(properties(fidelity=99)), r"oneQubitFidelity.0.fidelity: should be less"),
         (json.dumps(properties(fidelity=float("nan"))), "fidelity: should be a finite number"),
-        (json.dumps(properties(gates=("gpi", "gpi2", "ms"))), "native gates are gpi, gpi2, ms"),
+        (json.dumps(properties(gates=("v", "rz", "ecr"))), "native gates are v, rz, ecr"),
+        (json.dumps(properties(gates=("prx", "xx"))), "native gates are prx, xx"),
+        (json.dumps({**trap_properties("xx"), "standardized": {}}), "twoQubitGateFidelity: a val"),
+        (json.dumps(trap_properties("zz", 10**9)), "qubitCount: should be 1 to 500"),
+        # A managed simulator's paradigm, and QuEra's.
+        (json.dumps({**properties(), "paradigm": {"qubitCount": 34}}), "not a gate-based QPU"),
+        (json.dumps({**properties(), "paradigm": {"rydberg": {}}}), "not a gate-based QPU"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_a_malformed_file_is_named_with_the_cause(tmp_path, content, message):
     (path := tmp_path / "broken.json").write_text(content)

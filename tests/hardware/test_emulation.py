@@ -10,17 +10,17 @@ from metavqc.hardware.compiler import compile_program
 from metavqc.hardware.device import Qubit
 from metavqc.hardware.emulation import distributions, expectations, measure
 
-from .circuits import cnot, program_of, random_program, ring, turn
+from .circuits import TRAPS, cnot, device_of, program_of, random_program, ring, turn
 
 
 def uneven(name, rng):
     """Large errors that differ from place to place, so that any mix-up shows."""
-    device = load_device(name)
+    device = device_of(name)
     qubits = {q: Qubit(rng.uniform(0, 0.02), tuple(rng.uniform(0, 0.2, 2))) for q in device.qubits}
     return replace(device, qubits=qubits, edges={e: rng.uniform(0, 0.05) for e in device.edges})
 
 
-@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize("name", [*KNOWN, *TRAPS])
 def test_qsim_agrees_with_cirqs_density_matrix(name):
     rng = np.random.default_rng(len(name))
     device = uneven(name, rng)

@@ -14,7 +14,7 @@ import qsimcirq
 
 from metavqc.errors import UserError
 from metavqc.hardware.device import Device
-from metavqc.hardware.native import ENTANGLERS, NativeCircuit
+from metavqc.hardware.native import NativeCircuit
 from metavqc.hardware.schedule import narrow_order
 
 MAX_QUBITS = 12  # in play at once; the state then takes 128 MB
@@ -61,14 +61,14 @@ def _blocks(circuit: NativeCircuit, device: Device) -> list[Block]:
     blocks: list[Block] = []
     latest: dict[int, int] = {}
     for gate in circuit.gates:
+        unitaries = gate.matrices()
         noise = _depolarising(gate.error(device), len(gate.qubits))
-        if gate.name not in ENTANGLERS:
-            unitaries = gate.matrices()
-            qubit = gate.qubits[0]
-            pending[qubit] = noise @ _kron(unitaries, unitaries.conj()) @ pending[qubit]
+        noisy = noise @ _kron(unitaries, unitaries.conj())
+        if len(gate.qubits) == 1:
+            pending[gate.qubits[0]] = noisy @ pending[gate.qubits[0]]
             continue
         a, b = gate.qubits
-        block = noise @ _entangler(gate.name) @ _kron(pending[a], pending[b])
+        block = _by_qubit(noisy) @ _kron(pending[a], pending[b])
         pending[a] = pending[b] = identity
         if a in latest and latest[a] == latest.get(b):
             blocks[latest[a]] = gate.qubits, block @ blocks[latest[a]][1]
@@ -114,17 +114,10 @@ def _kron(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 @lru_cache
 def _depolarising(error: float, qubits: int) -> np.ndarray:
-    return _superoperator(cirq.depolarize(error, n_qubits=qubits))
+    return cirq.kraus_to_superoperator(cirq.kraus(cirq.depolarize(error, n_qubits=qubits)))
 
 
-@lru_cache
-def _entangler(name: str) -> np.ndarray:
-    return _superoperator(ENTANGLERS[name])
-
-
-def _superoperator(gate: cirq.Gate) -> np.ndarray:
-    """With each qubit's ket and bra side by side, where Cirq has all the kets first."""
-    matrix = cirq.kraus_to_superoperator(cirq.kraus(gate))
-    if gate.num_qubits() == 1:
-        return matrix
-    return matrix.reshape((2,) * 8).transpose(0, 2, 1, 3, 4, 6, 5, 7).reshape(16, 16)
+def _by_qubit(superoperators: np.ndarray) -> np.ndarray:
+    """From both kets first, as Cirq has them, to each qubit's ket and bra side by side."""
+    wires = superoperators.reshape(-1, *(2,) * 8)
+    return wires.transpose(0, 1, 3, 2, 4, 5, 7, 6, 8).reshape(-1, 16, 16)

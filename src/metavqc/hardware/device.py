@@ -19,8 +19,8 @@ class Device:
     calibration: str  # where the errors come from, in words
     qubits: dict[int, Qubit]  # live ones only
     edges: dict[Edge, float]  # live ones only: the chance of a random two-qubit Pauli error
-    pulse: str  # the native one-qubit gate: prx, or rx (which comes with a virtual rz)
-    entangler: str  # the native two-qubit gate: cz or iswap
+    pulse: str  # the native one-qubit gate: prx, rx (with a virtual rz) or gpi2 (with gpi)
+    entangler: str  # the native two-qubit gate: cz, iswap, zz, ms or xx (with a virtual rz)
     shots_range: tuple[int, int]
     shot_price: float | None  # US dollars
     set_limits: tuple[int, int] | None = None  # a program set's circuits and shots, if it has sets

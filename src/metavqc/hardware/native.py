@@ -10,11 +10,19 @@ import numpy as np
 from metavqc.hardware.device import Device, edge
 
 X, Y, Z = (cirq.unitary(gate) for gate in (cirq.X, cirq.Y, cirq.Z))
-ENTANGLERS = {"cz": cirq.CZ, "iswap": cirq.ISWAP}
+# The ion traps' gates always get the angle π/2, at which they entangle fully.
+ENTANGLERS = {
+    "cz": cirq.CZ,
+    "iswap": cirq.ISWAP,
+    "zz": cirq.ZZ**0.5,
+    "xx": cirq.XX**0.5,
+    "ms": cirq.XX**0.5,  # turned about Z by a phase for each qubit
+}
+FIXED_TILTS = {"gpi": np.pi, "gpi2": np.pi / 2}  # IonQ's pulses are prx with only the phase free
 
 
 class Gate(NamedTuple):
-    name: str  # Braket's: prx, rx, rz, cz or iswap
+    name: str  # Braket's: prx, rx, rz, gpi, gpi2 or an entangler
     qubits: tuple[int, ...]
     angles: np.ndarray  # [samples, parameters]
 
@@ -25,21 +33,28 @@ class Gate(NamedTuple):
         return 0.0 if self.name == "rz" else device.qubits[self.qubits[0]].gate_error
 
     def matrices(self) -> np.ndarray:
-        """A one-qubit gate's unitary for each sample."""
-        if self.name == "prx":
-            phase = self.angles[:, 1, None, None]
-            return rotation(np.cos(phase) * X + np.sin(phase) * Y, self.angles[:, 0])
-        return rotation(X if self.name == "rx" else Z, self.angles[:, 0])
+        """The unitary for each sample, up to a phase."""
+        if self.name in ENTANGLERS:
+            phases = self.angles[:, :2] if self.name == "ms" else np.zeros((len(self.angles), 2))
+            frame = np.exp(1j * phases @ [[0, 0, 1, 1], [0, 1, 0, 1]])
+            return frame[:, :, None] * cirq.unitary(ENTANGLERS[self.name]) * frame[:, None].conj()
+        if self.name in ("rx", "rz"):
+            return rotation(X if self.name == "rx" else Z, self.angles[:, 0])
+        phase = self.angles[:, -1, None, None]
+        tilt = FIXED_TILTS.get(self.name, self.angles[:, 0])
+        return rotation(np.cos(phase) * X + np.sin(phase) * Y, tilt)
 
     def to_cirq(self, sample: int) -> cirq.Operation:
         qubits = [cirq.LineQubit(qubit) for qubit in self.qubits]
+        angles = self.angles[sample].tolist()
+        if self.name == "ms":  # Cirq's own has no phases
+            return cirq.MatrixGate(self.matrices()[sample], name="MS").on(*qubits)
         if self.name in ENTANGLERS:
             return ENTANGLERS[self.name].on(*qubits)
-        angles = self.angles[sample].tolist()
-        if self.name == "prx":
-            turn, phase = (angle / np.pi for angle in angles)
-            return cirq.PhasedXPowGate(exponent=turn, phase_exponent=phase).on(*qubits)
-        return (cirq.rx if self.name == "rx" else cirq.rz)(angles[0]).on(*qubits)
+        if self.name in ("rx", "rz"):
+            return (cirq.rx if self.name == "rx" else cirq.rz)(angles[0]).on(*qubits)
+        turn, phase = FIXED_TILTS.get(self.name, angles[0]) / np.pi, angles[-1] / np.pi
+        return cirq.PhasedXPowGate(exponent=turn, phase_exponent=phase).on(*qubits)
 
 
 @dataclass(frozen=True)
