@@ -108,6 +108,7 @@ def test_a_policy_predicts_and_exports(cli):
         ("--preset paper --optimizer adam --gates 5", "cannot search for gates"),
         ("--optimizer svc --gates 5", "control"),
         ("--gates 0", "search.gates: "),
+        ("--set circuit.qubits=16 --set circuit.layers=8", "limit of 4,096"),
         ("--backend gpu", "backend: "),
         ("--seed -1", "seed: "),
         ("--set search=3", "search: should be a mapping"),

@@ -9,6 +9,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from metavqc.classification import train as train_module
+from metavqc.classification.champion import Champion, side_by_side
 from metavqc.classification.data.prepare import prepare
 from metavqc.classification.fitness import Fitness
 from metavqc.classification.model import Classifier
@@ -153,6 +154,15 @@ def test_separate_circuits_keep_their_own_outputs_side_by_side(setup):
     assert joined.program.qubits == 6
     assert joined.expectations(x)[:, 1] == pytest.approx(alone.expectations(x)[:, 0])
     assert joined.head[:, 1] == pytest.approx(alone.head[:, 0])
+
+
+def test_a_part_without_a_head_keeps_its_place_among_others(trained):
+    scaled = Classifier.from_run(trained("tuned")).fitted
+    plain, x = Champion(scaled.program), np.random.default_rng(0).normal(size=(20, 48))
+    joined = side_by_side([plain, scaled, plain])
+    logits = joined.head[1] - joined.head[0] * joined.expectations(x)
+    for output, part in enumerate([plain, scaled, plain]):
+        assert ((logits[:, output] > 0) == part.probabilities(x).argmax(axis=1)).all()
 
 
 @pytest.mark.parametrize("backend", ["qsim", "cirq"])

@@ -93,5 +93,8 @@ def side_by_side(parts: Sequence[Champion]) -> Champion:
     terms["output"] = range(len(parts))
     terms["z"] <<= width * terms["output"]
     program = Program(width * len(parts), np.concatenate(gates), terms, 0, parts[0].program.inputs)
-    heads = [part.head for part in parts if part.head is not None]
-    return Champion(program, np.concatenate(heads, axis=1) if heads else None)
+    if all(part.head is None for part in parts):
+        return Champion(program)
+    # Where refinement did no better, a part has no head; this one gives it the same threshold.
+    heads = [[[2.0], [0.0]] if part.head is None else part.head for part in parts]
+    return Champion(program, np.concatenate(heads, axis=1))

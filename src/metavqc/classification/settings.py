@@ -14,7 +14,7 @@ from metavqc.schema import AnyCase, Backend, Seed, Seeds, Settings, merge, unkno
 ADAM = "adam"
 ANSATZES = ("encoding", "ring", "reupload")
 SLOTS = 4  # genes for one gate: its kind, target, control and angle
-MAX_QUBITS = 24
+MAX_QUBITS, MAX_UPLOADS = 24, 4096
 READINGS_OF = "paper"  # the preset whose first method the readings vary
 
 Name = Annotated[str, AnyCase]
@@ -37,6 +37,15 @@ class CircuitSpec(Settings):
         if ansatz not in ANSATZES and not is_plugin(ansatz):
             raise ValueError(f"{unknown('ansatz', ansatz, ANSATZES)}, or your own as module:object")
         return ansatz
+
+    @model_validator(mode="after")
+    def _not_too_large(self) -> Self:
+        uploads = self.qubits * self.layers * self.features
+        if self.ansatz == "reupload" and uploads > MAX_UPLOADS:
+            raise ValueError(
+                f"qubits × layers × features is {uploads:,}, over the limit of {MAX_UPLOADS:,}"
+            )
+        return self
 
 
 class Search(Settings):
@@ -85,7 +94,7 @@ class Recipe(Settings):
     circuit: CircuitSpec | None = None
     search: Search | None = None
     refine: Refinement | None = None
-    readout: int = Field(0, ge=0)
+    readout: int = 0  # negative counts from the last qubit
     input_scales: InputScales | None = None
     output_scale: Annotated[float, Field(gt=0, le=1000)] | None = None  # where a trained one starts
     multiclass: Annotated[Literal["joint", "separate"], AnyCase] = "joint"
@@ -110,7 +119,7 @@ class Config(Recipe):
             return self
         if self.circuit is None or self.optimizer is None:
             raise ValueError("give a `circuit` and an `optimizer`, or a `control`")
-        if self.readout >= self.circuit.qubits:
+        if not -self.circuit.qubits <= self.readout < self.circuit.qubits:
             raise ValueError(f"readout should be a qubit from 0 to {self.circuit.qubits - 1}")
         if self.optimizer != ADAM and self.evaluations is None:
             raise ValueError("give `evaluations`, the optimizer's budget")

@@ -67,9 +67,14 @@ def classify(
     if not force:
         runs.require_free(out, config.model_dump(mode="json"))
     features, checkpoint = prepare(config.data, raw), out / "checkpoint"
+    compiled = None
+    if config.circuit:
+        from metavqc.classification.prepare import compile_template
+
+        compiled = compile_template(config.circuit)
     title = f"{config.data.name}, {config.method}"
     with shared.progress(title, 1) as advance_to:
-        run = train(config, features, None, checkpoint=checkpoint, progress=advance_to)
+        run = train(config, features, compiled, checkpoint=checkpoint, progress=advance_to)
     runs.write_run(out, run)
     journal.discard(checkpoint)
 

@@ -78,8 +78,11 @@ def export(
     if symbolic:
         circuit, what = model.program.to_cirq(), "with the features as symbols x0, x1, ..."
     elif source:
-        circuit = model.circuit(_row(_samples(source, model, config, raw), row))
-        what = f"bound to sample {row} of {source}"
+        samples, what = _samples(source, model, config, raw), f"bound to sample {row} of {source}"
+        if "data" in config:
+            circuit = model.program.to_cirq(x=_row(model.encode(samples), row))
+        else:
+            circuit = model.circuit(_row(samples, row))
     elif "data" in config:
         features = _row(read_arrays(folder / "predictions.npz")["sample_x"], row)
         circuit, what = model.program.to_cirq(x=features), f"bound to stored test sample {row}"
