@@ -44,38 +44,47 @@ rl:
       default_optimizer: hybrid
       defaults:
         steps: 500000
-        episodes: 2
+        episodes: 4
         shared_episodes: true
         reevaluation: 0.15
         spread: 0.5
         sigma: 0.25
-        policy: {encoding: angle, layers: 2, normalise: true, train_input_scales: true, train_output_scales: true}
+        policy: {encoding: angle, layers: 2, normalise: true, input_scale: 2.0, output_scale: 3.0, train_input_scales: true, train_output_scales: true}
+        settings:
+          hybrid: {population: 24}  # few candidates fit in a budget of real steps
       environments:
         CartPole-v1:
           steps: 9000000
           episodes: 10
           held_out_episodes: 1000
-          policy: {encoding: amplitude, layers: 2, constant: 1.0, normalise: false}
+          policy: {encoding: amplitude, layers: 2, constant: 1.0, normalise: false, input_scale: 1.0}
           settings:
             spsa: {sigma: 0.4}
+            hybrid: {population: 40}
+        Acrobot-v1: {steps: 400000, episodes: 1, policy: {qubits: 3, layers: 1, input_scale: 3.0}}
+        Pendulum-v1: {steps: 1000000, spread: 1.0, sigma: 0.2, policy: {qubits: 2}}
+        FrozenLake-v1: {steps: 1000000, episodes: 12, held_out_episodes: 1000, policy: {input_scale: 1.0}}
         MiniGrid-Empty-[0-9]*: {steps: 5000000}
         MiniGrid-*:
           view_size: 5
           episodes: 4
           spread: 0.15
           sigma: 0.3
-          policy: {encoding: mps, layers: 1, actions: 6, site_scale: 0.045, normalise: false, action: softmax, output_scale: 15.0}
+          policy: {encoding: mps, layers: 1, actions: 6, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 15.0}
           settings:
+            sa: {sigma: 0.25, temperature: 0.2, cooling_rate: 0.0002}
             pso: {spread: 0.38, population: 160, inertia: 0.86, social: 1.1, max_velocity: 0.4}
             aco: {population: 80, beta: 16.0}
+            ts: {sigma: 0.2, population: 40}
             hs: {population: 30, pitch_rate: 0.9, bandwidth: 0.6}
+            hybrid: {population: 40}
         MiniGrid-Empty-5x5-v0: {episodes: 12}
 
     classical:  # the control: `tuned` with a neural network of about as many weights
       base: tuned
       optimizers: [hybrid]
       defaults:
-        policy: {encoding: classical, hidden: 4, train_output_scales: false}
+        policy: {encoding: classical, hidden: 3, train_output_scales: false}
       environments:
         MiniGrid-*:
           policy: {hidden: 2, input_scale: 0.2}
@@ -150,7 +159,7 @@ classification:
   # Other readings of what the paper leaves open. Each changes the first method of `paper`.
   readings:
     equal bins: {search: {mapping: bins}}
-    last qubit read: {readout: 7}
+    last qubit read: {readout: -1}
     squared error: {fitness: squared_error}
     cross-entropy: {fitness: cross_entropy}
     balanced accuracy: {class_weights: true}
