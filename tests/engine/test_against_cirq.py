@@ -1,5 +1,6 @@
 """The engine against Cirq's double-precision simulator, on random circuits."""
 
+import dataclasses
 import itertools
 
 import cirq
@@ -167,3 +168,14 @@ def test_a_wide_circuit_goes_to_qsim():
     program = compile_circuit(circuit, [cirq.Z(qubits[-1])], weights=W[:1], inputs=X[:1])
     expected = np.cos(0.2) ** 19 * np.cos(0.3) - np.sin(0.2) * np.sin(0.3)
     assert program([[0.2]], [[0.3]]).item() == pytest.approx(expected, abs=1e-4)
+    batch_of_one = dataclasses.replace(program, gates=program.gates[None])
+    np.testing.assert_allclose(batch_of_one([[0.2]] * 2, [[0.3]]), expected, atol=1e-4)
+
+
+def test_the_gradient_of_many_gates_comes_in_parts():
+    weights = sympy.symarray("w", (150, 2))
+    circuit = cirq.Circuit(cirq.rx(w)(cirq.q(0)) for w in weights.ravel())
+    program = compile_circuit(circuit, cirq.Z(cirq.q(0)), weights=weights)
+    np.testing.assert_allclose(
+        program.gradient(np.full(300, 0.01), None)[1], -np.sin(3), atol=1e-12
+    )

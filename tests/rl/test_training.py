@@ -2,8 +2,10 @@ import functools
 import json
 import subprocess
 import sys
+import types
 
 import cirq
+import gymnasium
 import numpy as np
 import pytest
 
@@ -12,6 +14,8 @@ from metavqc import UserError
 from metavqc.cli import main
 from metavqc.optimizers import NAMES
 from metavqc.rl import train as training
+from metavqc.rl.config import World
+from metavqc.rl.environments import describe, make_env
 from metavqc.rl.rollouts import Rollouts
 from metavqc.rl.selection import race
 from metavqc.rl.streams import HELD_OUT
@@ -67,6 +71,7 @@ def test_the_default_run_solves_its_task_in_the_real_environment(
     assert "OPENQASM" in model.circuit(observation).to_qasm()
     with pytest.raises(UserError, match=r"must have shape \(.*\), not \(3,\)"):
         model.act([1, 2, 3], rng)
+    assert model.action_probabilities([]).shape == (0, len(model.observables))
     assert verify(tmp_path)["ok"]
 
 
@@ -104,10 +109,11 @@ def test_the_race_finds_the_best_within_its_budget():
 
     def play(W, episodes):
         spent.append(10 * episodes * len(W))
-        return W[:, 0] + rng.normal(size=len(W)) / episodes**0.5
+        returns = W[:, 0] + rng.normal(size=len(W)) / episodes**0.5
+        return np.stack([returns, np.full(len(W), 10 * episodes)], axis=1)
 
     assert race(np.arange(20.0)[:, None] / 4, play, lambda: 50_000 - sum(spent), 10) == [4.75]
-    assert sum(spent) <= 50_000
+    assert 40_000 < sum(spent) <= 50_000
 
 
 def test_a_budget_in_seconds_replaces_the_one_in_steps(task):
@@ -187,6 +193,45 @@ def test_a_training_run_imports_no_heavy_library(task, tmp_path):
     assert not subprocess.check_output(command, cwd=tmp_path).strip()
 
 
+class Dial(gymnasium.Env):
+    """Pays for saying whether a scalar is above a half. An episode never ends by itself."""
+
+    observation_space = gymnasium.spaces.Box(0, 1, shape=())
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        reward = float(action == (getattr(self, "value", 0) > 0.5))
+        self.value = self.np_random.random()
+        return np.array(self.value), reward, False, False, {}
+
+
+@pytest.fixture
+def own(monkeypatch):
+    """A module of plug-ins."""
+    module = types.ModuleType("own")
+    module.Dial, module.long = Dial, lambda: gymnasium.wrappers.TimeLimit(Dial(), 1500)
+    module.elsewhere = lambda qubits, x: cirq.Circuit(cirq.rx(x[0])(cirq.GridQubit(0, 0)))
+    module.blind = lambda qubits, x: cirq.Circuit(cirq.rz(x[0])(qubits[0]))
+    monkeypatch.setitem(sys.modules, "own", module)
+
+
+def test_a_scalar_observation_and_an_own_time_limit_are_kept(task, own):
+    run = train(*task("own:Dial", "tuned", "cma", steps=30_000, max_steps=10))
+    assert run.record["held_out"] > 8
+    assert describe(make_env(World(environment="own:long")), None).max_steps == 1500
+    assert describe(make_env(World(environment="BabyAI-GoToObj-v0")), None).max_steps > 0
+
+
+@pytest.mark.parametrize(("name", "words"), [("elsewhere", "not among"), ("blind", "no input")])
+def test_a_circuit_that_could_learn_nothing_is_refused(task, own, name, words):
+    with pytest.raises(UserError, match=words):
+        task("own:Dial", "tuned", circuit=f"own:{name}")
+
+
 def run_command(*arguments):
     with pytest.raises(SystemExit) as stop:
         main(["rl", *map(str, arguments)])
@@ -204,6 +249,9 @@ def test_the_command_repeats_byte_for_byte_and_replaces_no_other_run(tmp_path, c
     assert run_command(CARTPOLE, "--out", tmp_path / "a", "--steps", 8000) == 1
     assert "--force" in capsys.readouterr().err
     assert json.loads((tmp_path / "a/run.json").read_text())["config"]["steps"] == 9000
+    (tmp_path / "curve.csv").write_text("mine")
+    assert run_command(CARTPOLE, "--out", tmp_path, "--steps", 8000) == 1
+    assert (tmp_path / "curve.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
@@ -219,7 +267,7 @@ def test_the_command_repeats_byte_for_byte_and_replaces_no_other_run(tmp_path, c
         ([CARTPOLE, "--set", "view_size=5"], "view_size is for MiniGrid"),
         ([GRID, "--set", "view_size=4"], "view_size"),
         ([CARTPOLE, "--backend", "gpu"], "'fast', 'qsim' or 'cirq'"),
-        ([CARTPOLE, "--steps", "5"], "too few to score one candidate"),
+        ([CARTPOLE, "--steps", "5"], "too few to score one"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, arguments, words):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import cirq
+import numpy as np
 import sympy
 
 from metavqc.engine.export import prepare_state
@@ -21,7 +22,10 @@ class AmplitudeEncoding(cirq.Gate):
     """
 
     def __init__(self, values: Iterable[Any]) -> None:
-        self.values = tuple(v if cirq.is_parameterized(v) else float(v) for v in values)
+        values = list(values)
+        if any(np.iscomplex(value) for value in values if not cirq.is_parameterized(value)):
+            raise UserError("amplitude encoding takes real values, not complex ones")
+        self.values = tuple(v if cirq.is_parameterized(v) else complex(v).real for v in values)
         if not 1 <= len(self.values) <= MAX_AMPLITUDES:
             raise UserError(
                 f"amplitude encoding takes 1 to {MAX_AMPLITUDES} values, not {len(self.values)}"

@@ -26,7 +26,7 @@ def compile_circuit(
 
     Observables are real Pauli strings or sums. Qubits are numbered in sorted order.
     """
-    weights, inputs = [str(w) for w in weights], [str(x) for x in inputs]
+    weights, inputs = _names(weights), _names(inputs)
     symbols = {name: i for i, name in enumerate([*weights, *inputs])}
     if len(symbols) < len(weights) + len(inputs):
         twice = next(name for i, name in enumerate([*weights, *inputs]) if symbols[name] != i)
@@ -59,6 +59,13 @@ def compile_circuit(
         len(inputs),
         np.array(amplitudes, AMPLITUDE),
     )
+
+
+def _names(symbols: Any) -> list[str]:
+    """Of one symbol, or of any nesting of them, such as `sympy.symarray` gives."""
+    if isinstance(symbols, sympy.Symbol | str):
+        return [str(symbols)]
+    return [name for part in symbols for name in _names(part)]
 
 
 class _Gates:
@@ -97,7 +104,7 @@ def _linear(half_turns: Any, symbols: dict[str, int]) -> list[tuple[int, float, 
     """An angle as (symbol, scale, offset) parts: a rotation for each symbol, and none for zero."""
     offset, parts = 0.0, []
     if not isinstance(half_turns, sympy.Expr):
-        offset = _real(half_turns * math.pi)
+        offset = _real(half_turns) * math.pi
     else:
         angle = half_turns * sympy.pi
         for summand in sympy.Add.make_args(angle if angle.is_Symbol else angle.expand()):

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Self
 import cirq
 import sympy
 
+from metavqc.circuits.lowering import compile_circuit
+from metavqc.engine.program import Program
 from metavqc.errors import UserError
 from metavqc.plugins import load_plugin
 
@@ -32,13 +34,25 @@ class Template(NamedTuple):
         names = sorted(cirq.parameter_names(circuit) - set(map(str, symbols)), key=_natural)
         return cls(circuit, readout(line, outputs), list(map(sympy.Symbol, names)), symbols)
 
+    def compiled(self) -> Program:
+        circuit, observables, weights, inputs = self
+        return compile_circuit(circuit, observables, weights=weights, inputs=inputs)
+
 
 def user_template(name: str, qubits: int, inputs: int, outputs: int) -> Template:
     build = load_plugin(name)
     try:
-        return Template.of(build, qubits, inputs, outputs)
+        template = Template.of(build, qubits, inputs, outputs)
     except Exception as error:  # the user's function may raise anything
         raise UserError(f"the circuit {name} failed: {type(error).__name__}: {error}") from error
+    if strangers := template.circuit.all_qubits() - set(cirq.LineQubit.range(qubits)):
+        raise UserError(
+            f"the circuit {name} uses {min(strangers)}, which is not among the {qubits} qubits "
+            "that it was given; use those, or raise the setting `qubits`"
+        )
+    if not template.compiled().inputs_read():
+        raise UserError(f"no input of the circuit {name} affects what is measured")
+    return template
 
 
 def readout(qubits: Qubits, count: int) -> list[cirq.PauliString]:

@@ -1,10 +1,14 @@
 """`metavqc rl`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metavqc.cli import shared
+
+if TYPE_CHECKING:
+    from metavqc.store.runs import Run
 
 
 def rl(
@@ -34,22 +38,16 @@ def rl(
     given = {"steps": steps, "seconds": seconds, "backend": backend}
     overrides = shared.overrides(assignments) | {k: v for k, v in given.items() if v is not None}
     config = load_section("rl", params).resolve(preset, environment, optimizer, seed, overrides)
-
-    from metavqc.store import journal, runs
-
-    if not force:
-        runs.require_free(out, config.model_dump(mode="json"))
-
-    from metavqc.rl.prepare import prepare
-    from metavqc.rl.train import train
-
-    prepared, checkpoint = prepare(config.task), out / "checkpoint"
     label = f"{environment}, {config.optimizer}"
-    with shared.progress(label, config.seconds or config.steps) as advance_to:
-        run = train(config, prepared, checkpoint=checkpoint, progress=advance_to)
-    runs.write_run(out, run)
-    journal.discard(checkpoint)
 
+    def run_it(checkpoint: Path) -> "Run":
+        from metavqc.rl.prepare import prepare
+        from metavqc.rl.train import train
+
+        with shared.progress(label, config.seconds or config.steps) as advance_to:
+            return train(config, prepare(config.task), checkpoint=checkpoint, progress=advance_to)
+
+    run = shared.stored_run(out, config.model_dump(mode="json"), force, run_it)
     record = run.record
     low, high = record["held_out_interval"]
     count = record["held_out_episodes"]

@@ -4,11 +4,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from metavqc.errors import UserError
+
+if TYPE_CHECKING:
+    from metavqc.store.runs import Run
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the run.")]
 Preset = Annotated[str, typer.Option(metavar="NAME", help="A preset, such as paper or tuned.")]
@@ -40,6 +43,23 @@ def overrides(assignments: list[str] | None) -> dict[str, Any]:
             raise UserError(f"--set takes KEY=VALUE, not {assignment!r}")
         values[key.strip()] = parse_yaml(text)
     return nest(values)
+
+
+def stored_run(
+    out: Path, config: dict[str, Any], force: bool, train: Callable[[Path], "Run"]
+) -> "Run":
+    """Calls `train` with a checkpoint folder for these settings, and stores its run in `out`."""
+    from metavqc.store import files, journal, runs
+
+    checkpoint = out / f"checkpoint-{files.checksum(files.json_bytes(config))[:16]}"
+    # A checkpoint shows that the files beside it are this run's own, from a kill while writing.
+    if not (force or (checkpoint.exists() and not (out / runs.RECORD).exists())):
+        runs.require_free(out, config)
+    run = train(checkpoint)
+    checkpoint.mkdir(parents=True, exist_ok=True)
+    runs.write_run(out, run)
+    journal.discard(checkpoint)
+    return run
 
 
 @contextmanager

@@ -72,7 +72,7 @@ def _start(
     if cirq.is_parameterized(inputs):
         raise UserError("the gates that prepare amplitudes depend on the sample; pass x")
     basis = program.amplitudes["basis"]
-    used = [q for q in range(program.qubits) if np.bitwise_or.reduce(basis) >> q & 1]
+    used = [q for q in range(program.qubits) if np.bitwise_or.reduce(basis) >> q & 1] or [0]
     state = np.zeros(2 ** len(used))
     places = sum((basis >> q & 1) << place for place, q in enumerate(reversed(used)))
     state[places] = unit_vectors(np.array(inputs)[program.amplitudes["input"]])

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metavqc.engine.gates import AMPLITUDE, CNOT, GATE, IDLE, NO_SYMBOL, RX, RY, RZ, TERM
+from metavqc.engine.shifts import ShiftRule
 from metavqc.errors import UserError
 
 if TYPE_CHECKING:
@@ -62,16 +63,19 @@ class Program:
         out = np.empty((len(W), self.outputs, X.shape[1])).swapaxes(1, 2)
         if not out.size:
             return out
+        source = self
         simulated: Any = range(len(W))
         if backend == "fast":
             self._evaluator.fill(_packed(W), _packed(X.swapaxes(1, 2)), out.swapaxes(1, 2))
             if not len(self._evaluator.wide):
                 return out
-            backend, simulated = "qsim", self._evaluator.wide if self.gates.ndim > 1 else simulated
+            backend, source = "qsim", self.pruned()
+            simulated = self._evaluator.wide if self._structures > 1 else simulated
         from metavqc.engine.simulators import simulate_program
 
         for c in simulated:
-            out[c] = simulate_program(self[c], W[c], X[c if len(X) > 1 else 0], backend)
+            structure = source[c if self._structures > 1 else 0]
+            out[c] = simulate_program(structure, W[c], X[c if len(X) > 1 else 0], backend)
         return out
 
     def live(self) -> np.ndarray:
@@ -98,13 +102,8 @@ class Program:
 
         This is the parameter-shift rule, gate by gate, so it serves every backend.
         """
-        untied, gates, shifts, chain = self._shift_rule
         weights = self._arguments(np.reshape(w, (1, -1)), X)[0][0]
-        values = untied(
-            gates["offset"] + gates["scale"] * weights[gates["symbol"]] + shifts, X, backend
-        )
-        slopes = (values[1::2] - values[2::2]).reshape(len(gates), values[0].size)
-        return values[0], (chain @ slopes).reshape(self.weights, *values.shape[1:])
+        return self._shift_rule(weights, X, backend)
 
     def quadratic_forms(self, W: np.ndarray, first: int = 0) -> np.ndarray:
         """M[candidate, output], with which unit amplitudes v give v @ M @ v; see `is_quadratic`.
@@ -147,6 +146,10 @@ class Program:
         gates, terms = arrays["program_gates"], arrays["program_terms"]
         return cls(qubits, gates, terms, weights, inputs, arrays["program_amplitudes"])
 
+    @property
+    def _structures(self) -> int:
+        return len(self.gates) if self.gates.ndim > 1 else 1
+
     @cached_property
     def _evaluator(self) -> "Evaluator":
         from metavqc.engine.evaluation import Evaluator
@@ -174,22 +177,8 @@ class Program:
             raise UserError("this Program names a gate, qubit, symbol or output that it lacks")
 
     @cached_property
-    def _shift_rule(self) -> tuple["Program", np.ndarray, np.ndarray, np.ndarray]:
-        """A Program whose weights are the angles of this one's live, trainable gates.
-
-        With it come those gates, the rows of shifts, and the matrix from slopes to weights.
-        """
-        gates = self.pruned().gates
-        trainable = (gates["symbol"] >= 0) & (gates["symbol"] < self.weights)
-        tied, count = gates[trainable], int(trainable.sum())
-        gates["symbol"][gates["symbol"] >= self.weights] += count - self.weights
-        for name, value in (("symbol", np.arange(count)), ("scale", 1.0), ("offset", 0.0)):
-            gates[name][trainable] = value
-        shifts = np.zeros((2 * count + 1, count))
-        shifts[1::2], shifts[2::2] = np.eye(count) * np.pi / 2, np.eye(count) * -np.pi / 2
-        chain = np.zeros((self.weights, count))
-        chain[tied["symbol"], np.arange(count)] = tied["scale"] / 2
-        return replace(self, gates=gates, weights=count), tied, shifts, chain
+    def _shift_rule(self) -> ShiftRule:
+        return ShiftRule(self)
 
     def _arguments(self, W: ArrayLike | None, X: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         """W as [candidates, weights] and X as [1 or candidates, samples, inputs]."""
@@ -200,7 +189,7 @@ class Program:
                 f"[candidates, samples, {self.inputs}], not {list(X.shape)}"
             )
         X = X if X.ndim == 3 else X[None]
-        structures = len(self.gates) if self.gates.ndim > 1 else 1
+        structures = self._structures
         W = _reals(np.empty((max(structures, len(X)), 0)) if W is None else W)
         if W.ndim != 2 or W.shape[1] != self.weights:
             raise UserError(f"W must have shape [candidates, {self.weights}], not {list(W.shape)}")

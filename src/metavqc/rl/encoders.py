@@ -30,7 +30,7 @@ class Encoder:
         bounded = spec.normalise & (bounds[1] > bounds[0])
         self.centre = np.where(bounded, bounds.mean(axis=0), 0.0)
         self.gain = spec.input_scale / np.where(bounded, np.ptp(bounds, axis=0) / 2, 1.0)
-        self.plain = bool(spaces.shape) and not self.centre.any() and (self.gain == 1).all()
+        self.plain = not spaces.states and not self.centre.any() and (self.gain == 1).all()
         self.size()
 
     def size(self) -> None:
@@ -44,7 +44,7 @@ class Encoder:
         """The features: Box values centred and scaled, or a Discrete one as a one-hot row."""
         if self.plain:
             return rows
-        if self.spaces.shape:
+        if not self.spaces.states:
             return (rows - self.centre) * self.gain
         return self.spec.input_scale * (rows - self.spaces.low[0] == np.arange(self.features))
 
@@ -80,7 +80,7 @@ class Angle(Encoder):
         self.qubits = self.spec.qubits or max(wanted, self.fewest_qubits)
 
     def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        if self.spaces.shape:
+        if not self.spaces.states:
             values = self.scaled(rows)
         else:  # a Discrete observation's binary digits, as ±1
             digits = (rows - self.spaces.low[0]).astype(np.int64) >> np.arange(self.features) & 1

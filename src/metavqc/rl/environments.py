@@ -17,6 +17,8 @@ from metavqc.rl.spaces import Spaces
 DEFAULT_MAX_STEPS = 1000  # where the environment has no limit of its own
 MAX_VALUES = 65_536  # in an observation, or states of a Discrete one
 MAX_ACTIONS = 1024
+_LIMIT = "_max_episode_steps"  # of Gymnasium's TimeLimit
+_LONGEST_MISSION = 100_000  # BabyAI sets a limit of its own at each reset
 
 
 def make_env(world: World) -> gymnasium.Env:
@@ -30,22 +32,25 @@ def make_env(world: World) -> gymnasium.Env:
 
         # MiniGrid's reward depends on its own limit, so a wrapper's would not do.
         own = {"agent_view_size": world.view_size, "max_steps": world.max_steps}
+        if clash := [key for key in own if own[key] and key in world.options]:
+            raise UserError(f"options.{clash[0]}: set {clash[0].removeprefix('agent_')} instead")
         if own := {key: value for key, value in own.items() if value}:
             env = _construct(world, own)
         return ImgObsWrapper(env) if isinstance(env.observation_space, Dict) else env
     if world.view_size:
         raise UserError(f"view_size is for MiniGrid, and {world.environment} is not one")
-    limit = env.spec.max_episode_steps if env.spec else None
-    if limit and world.max_steps and not is_plugin(world.environment):
-        return _construct(world, {"max_episode_steps": world.max_steps})
-    if limit and not world.max_steps:
+    if env.has_wrapper_attr(_LIMIT):
+        if world.max_steps:
+            env.set_wrapper_attr(_LIMIT, world.max_steps)
         return env
     return gymnasium.wrappers.TimeLimit(env, world.max_steps or DEFAULT_MAX_STEPS)
 
 
 def _construct(world: World, more: dict[str, Any]) -> gymnasium.Env:
     options = {**world.options, **more}
-    maker = load_plugin(world.environment) if is_plugin(world.environment) else None
+    # Gymnasium has a form of its own with a colon, module:Id-v0, which no object's name can match.
+    own = is_plugin(world.environment) and "-" not in world.environment
+    maker = load_plugin(world.environment) if own else None
     try:
         if maker:
             env = maker(**options)
@@ -95,9 +100,17 @@ def describe(env: gymnasium.Env, actions: int | None) -> Spaces:
         if None in box["low"] + box["high"]:
             raise UserError(f"a Box action needs finite bounds, and {acts} has none")
         box |= {"shape": list(acts.shape), "dtype": acts.dtype.name}
-    limit = env.get_wrapper_attr("max_steps" if is_minigrid(env) else "_max_episode_steps")
-    first = int(getattr(acts, "start", 0))
-    return Spaces(list(seen.shape or ()), low, high, actions or count, first, box, int(limit))
+    limit = env.get_wrapper_attr("max_steps" if is_minigrid(env) else _LIMIT) or _LONGEST_MISSION
+    return Spaces(
+        shape=list(seen.shape or ()),
+        states=size if isinstance(seen, Discrete) else None,
+        low=low,
+        high=high,
+        actions=actions or count,
+        first_action=int(getattr(acts, "start", 0)),
+        action_box=box,
+        max_steps=int(limit),
+    )
 
 
 def _bounds(values: np.ndarray) -> Any:

@@ -20,7 +20,7 @@ def thresholds(values: np.ndarray, gains: np.ndarray, greedy: bool) -> np.ndarra
     out, rows = np.empty((candidates, samples, padded)), np.zeros((actions * blocks, WIDTH))
     for row in range(out.size // WIDTH):
         store(out, row, 1.0)
-    for c in range(candidates):
+    for c in range(candidates if samples else 0):
         for a in range(actions):
             store(rows, (a + 1) * blocks - 1, 0.0)
             copy(values, (c * actions + a) * samples, rows, a * blocks * WIDTH, samples)

@@ -5,7 +5,6 @@ from dataclasses import asdict
 import numpy as np
 
 from metavqc.circuits import policies
-from metavqc.circuits.lowering import compile_circuit
 from metavqc.circuits.templates import Template, user_template
 from metavqc.engine.program import require_size
 from metavqc.errors import UserError
@@ -25,8 +24,7 @@ def prepare(task: TaskSpec) -> Arrays:
     spaces = describe(env, task.policy.actions)
     arrays: Arrays = {}
     if template := policy_template(task.policy, spaces):
-        circuit, observables, weights, inputs = template
-        arrays |= compile_circuit(circuit, observables, weights=weights, inputs=inputs).to_arrays()
+        arrays |= template.compiled().to_arrays()
     table = None
     if is_minigrid(env):
         from metavqc.rl.tabulation import tabulate

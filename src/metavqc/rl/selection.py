@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from metavqc.rl.rollouts import RETURN, STEPS
+
 SHORTLIST = 64
-_FROM_A_BATCH = 8
+_FROM_A_GENERATION = 8
 _MOST_EPISODES = 5000  # in a round
 
 
@@ -15,39 +17,45 @@ class Shortlist:
     """The best candidates so far. Of equals it keeps the later, which had more training."""
 
     def __init__(self) -> None:
-        self._heap: list[tuple[float, int, np.ndarray]] = []
+        self._heap: list[tuple[float, int, float, np.ndarray]] = []
 
-    def offer(self, W: np.ndarray, fitness: list[float], first: int) -> None:
-        """`first` counts the candidates before this batch."""
+    def offer(self, W: np.ndarray, fitness: list[float], steps: list[float], first: int) -> None:
+        """A generation's scored candidates. `first` counts those before it."""
         heap = self._heap
         if len(heap) == SHORTLIST and max(fitness) < heap[0][0]:
             return
-        for score, i in sorted(zip(fitness, range(len(W)), strict=False))[-_FROM_A_BATCH:]:
+        for score, i in sorted(zip(fitness, range(len(W)), strict=False))[-_FROM_A_GENERATION:]:
             add = heapq.heappush if len(heap) < SHORTLIST else heapq.heappushpop
-            add(heap, (score, first + i, W[i].copy()))
+            add(heap, (score, first + i, steps[i], W[i].copy()))
 
     def ranked(self) -> np.ndarray:
         """The distinct candidates, best first."""
         entries = sorted(self._heap, reverse=True)
-        return np.array(list({weights.tobytes(): weights for _, _, weights in entries}.values()))
+        return np.array(list({weights.tobytes(): weights for *_, weights in entries}.values()))
+
+    def mean_steps(self) -> float:
+        return sum(steps for _, _, steps, _ in self._heap) / len(self._heap)
 
 
 def race(
     W: np.ndarray,
-    play: Callable[[np.ndarray, int], np.ndarray],
+    play: Callable[[np.ndarray, int], np.ndarray | None],
     steps_left: Callable[[], int],
-    max_steps: int,
+    length: float,
 ) -> np.ndarray:
-    """The winner of successive halving. `play(W, episodes)` gives mean returns on shared episodes.
+    """The winner of successive halving, among candidates whose episodes last about `length`.
 
-    A round is sized for episodes of full length, so the race never overruns the budget.
+    `play(W, episodes)` gives results on shared episodes, or None if they crossed the budget.
     """
     totals = np.zeros(len(W))
     while len(W) > 1:
-        rounds = math.ceil(math.log2(len(W)))
-        episodes = min(steps_left() // (rounds * len(W) * max_steps), _MOST_EPISODES)
-        if episodes:
-            totals = totals + episodes * play(W, episodes)
+        rounds = math.ceil(math.log2(len(W))) + 0.5  # with room for longer episodes
+        episodes = min(int(steps_left() / (rounds * len(W) * length)), _MOST_EPISODES)
+        if episodes and (results := play(W, episodes)) is not None:
+            totals = totals + episodes * results[:, RETURN]
+            length = results[:, STEPS].mean() / episodes
+        elif episodes:
+            length *= 4
         kept = np.argsort(-totals, kind="stable")[: -(-len(W) // 2)]
         W, totals = W[kept], totals[kept]
     return W[0]

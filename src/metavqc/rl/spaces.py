@@ -12,18 +12,14 @@ from metavqc.errors import UserError
 
 @dataclass(frozen=True)
 class Spaces:
-    shape: list[int]  # of an observation; empty for a Discrete one
+    shape: list[int]  # of an observation
+    states: int | None  # how many values it takes, if it is Discrete
     low: list[float | None]  # by value; None where there is no bound
     high: list[float | None]
     actions: int  # choices, or the values in a Box action
     first_action: int
     action_box: dict[str, Any] | None  # a Box action's shape, dtype, low and high
     max_steps: int
-
-    @property
-    def states(self) -> int | None:
-        """How many values a Discrete observation takes."""
-        return None if self.shape else int(self.high[0] - self.low[0]) + 1  # type: ignore[operator]
 
     def rows(self, observations: Any) -> np.ndarray:
         """A batch of the environment's observations as [samples, values]."""
@@ -42,7 +38,7 @@ class Spaces:
             )
         if not np.isfinite(values).all():
             raise UserError("an observation holds NaN or an infinite value")
-        if not self.shape and (values != np.clip(values.round(), self.low[0], self.high[0])).any():
+        if self.states and (values != np.clip(values.round(), self.low[0], self.high[0])).any():
             raise UserError(f"an observation must be a whole number in {self.low + self.high}")
         return values.reshape(len(values), size)
 

@@ -114,13 +114,14 @@ class _Search:
             self.generation += 1
         if not self.evaluations:
             raise UserError(
-                f"steps: {config.steps:,} are too few to score one candidate, "
-                f"which takes up to {self.longest:,}"
+                f"steps: {config.steps:,} leave {self.step_limit:,} for the search, too few to "
+                f"score one candidate, which takes up to {self.longest:,}"
             )
         if self.shortlist:
-            total = int(self.steps / (1 - config.reevaluation)) if config.seconds else config.steps
-            ranked, longest = self.shortlist.ranked(), self.rollouts.max_steps
-            self.champion = race(ranked, self._replay, lambda: total - self.steps, longest)
+            share = 1 - config.reevaluation
+            self.step_limit = int(self.steps / share) if config.seconds else config.steps
+            ranked, length = self.shortlist.ranked(), self.shortlist.mean_steps() / config.episodes
+            self.champion = race(ranked, self._replay, lambda: self.step_limit - self.steps, length)
         self._note()
         return self.champion
 
@@ -128,6 +129,7 @@ class _Search:
         """The fitness of as many of the candidates as the budget allows."""
         config = self.config
         scores: list[float] = []
+        lengths: list[float] = []
         while len(scores) < len(candidates) and self.journal.seconds < self.time_limit:
             # Play no more than is sure to fit, so that a slow backend wastes one candidate at most.
             first, left = len(scores), self.step_limit - self.steps
@@ -143,6 +145,9 @@ class _Search:
                 break
             self._account(W, fitness, steps)
             scores += fitness
+            lengths += steps
+        if self.shortlist and scores:
+            self.shortlist.offer(candidates, scores, lengths, self.evaluations - len(scores))
         return scores
 
     def _most(self) -> int:
@@ -156,8 +161,6 @@ class _Search:
         )
 
     def _account(self, W: np.ndarray, fitness: list[float], steps: list[float]) -> None:
-        if self.shortlist:
-            self.shortlist.offer(W, fitness, self.evaluations)
         if max(fitness) > self.best:
             for weights, score, length in zip(W, fitness, steps, strict=True):
                 self._count(1, length)
@@ -175,13 +178,16 @@ class _Search:
         self.episodes += candidates * self.config.episodes
         self.steps += int(steps)
 
-    def _replay(self, W: np.ndarray, episodes: int) -> np.ndarray:
+    def _replay(self, W: np.ndarray, episodes: int) -> np.ndarray | None:
         self.generation += 1
         draw = (self.config.seed, self.generation, SHARED, episodes)
         results = self.journal.score(self.rollouts, W, draw)
+        steps = int(results[:, STEPS].sum())
+        if self.steps + steps > self.step_limit:
+            return None
         self.episodes += len(W) * episodes
-        self.steps += int(results[:, STEPS].sum())
-        return results[:, RETURN]
+        self.steps += steps
+        return results
 
     def _note(self) -> None:
         self.curve.append(

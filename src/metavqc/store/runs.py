@@ -96,13 +96,18 @@ def check_run(folder: Path) -> None:
 
 
 def require_free(folder: Path, config: Mapping[str, Any]) -> None:
-    """Refuses a folder in which a new run would replace a different one."""
+    """Refuses a folder in which a new run would replace another run, or other files."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file; a run needs a folder")
-    if (folder / RECORD).exists() and read_record(folder)["config"] != config:
-        raise UserError(
-            f"{folder} holds a run with other settings; choose another folder or pass --force"
-        )
+    names = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz")
+    found = next((name for name in names if (folder / name).exists()), None)
+    try:
+        same = read_record(folder)["config"] == config
+        cause = "a run with other settings"
+    except UserError:
+        same, cause = not found, f"a {found} that is not part of a readable run"
+    if not same:
+        raise UserError(f"{folder} holds {cause}; choose another folder or pass --force")
 
 
 def _seal(record: Mapping[str, Any]) -> str:
