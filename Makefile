@@ -25,7 +25,7 @@ setup: $(READY)
 	elif grep -qs no_scm .dvc/config.local; then .venv/bin/dvc config --local --unset core.no_scm; fi
 
 test: $(READY)
-	.venv/bin/pytest -n auto
+	.venv/bin/pytest -n auto --dist loadfile
 
 data: $(READY)
 	.venv/bin/metavqc data $(if $(FROM),--from "$$FROM")

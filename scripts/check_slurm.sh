@@ -20,6 +20,8 @@ fi
 work=$(mktemp -d)
 trap 'status=$?; [ $status = 0 ] && rm -rf "$work" || echo "Logs are in $work" >&2' EXIT
 ip link set lo up
+# Slurm's name look-ups fail while 127.0.0.1 is the only address.
+ip address add 127.0.0.2/8 dev lo
 hostname localhost
 mount -t tmpfs tmpfs /run
 mount -t tmpfs tmpfs /etc/slurm
@@ -47,10 +49,7 @@ mungekey --create --keyfile /run/munge/key
 munged --force --key-file /run/munge/key --log-file "$work/munged.log" --seed-file /run/munge/seed
 slurmctld
 slurmd
-for _ in $(seq 60); do
-    [ "$(sinfo --noheader --format %t 2>/dev/null)" = idle ] && break
-    sleep 1
-done
+timeout 60 sh -c 'until [ "$(sinfo --noheader --format %t)" = idle ]; do sleep 1; done'
 
 for place in local slurm; do
     metavqc init "$work/$place" >/dev/null

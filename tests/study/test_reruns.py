@@ -148,12 +148,19 @@ def test_experiments_plugins_and_upgrades_through_dvc(make_study):
     assert study.run("git status --short") == ""
     assert "CartPole-v1.paper.pso.p_max" in study.run("dvc metrics diff HEAD seven")
 
+    study.run(f"dvc exp run --queue --name eight -S {key}=8 && dvc exp run --run-all")
+    study.run("dvc queue stop")
+    assert "CartPole-v1.paper.pso.p_max" in study.run("dvc metrics diff seven eight")
+
     study.append(study / "mine.py")
     study.install("jinja2", "99")
     mine = {"train_policy paper_CartPole-v1_mine-MyOptimizer_seed0", *report}
     assert study.jobs("dvc repro") == mine
     shutil.rmtree(study.package.parent / "jinja2-99.dist-info")
     assert study.jobs("dvc repro") == {"page page"}
+
+    assert study.jobs(f"dvc exp run -S {key}=9") == pso
+    assert "population: 9" in (study / "params.yaml").read_text()
 
 
 def test_tune_is_a_target_of_its_own(make_study):
