@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from metavqc.engine.program import CNOT, IDLE, RX, RY, RZ, Program
 from metavqc.report.figures import FAINT, INK, MUTED, WIDTH, legend, short
 
-MOST_GATES = 150  # per circuit; `metavqc export` serves a larger one
+MOST_WIRES = 20  # a long circuit wraps until it has taken up this many, and is cut there
 _COLUMN, _WIRE = 0.3, 0.25  # inches
 _ACROSS = int(WIDTH / _COLUMN) - 3  # columns before a circuit wraps
 _NAMES = {RX: "Rx", RY: "Ry", RZ: "Rz"}
@@ -63,14 +63,14 @@ class _Canvas:
     def circuit(self, title: str, program: Program, top: float) -> float:
         """Adds a circuit below `top`, and returns where it ends."""
         present = program.gates["kind"] != IDLE
-        gates, live = program.gates[present][:MOST_GATES], program.live()[present]
-        cut = len(live) > len(gates)
-        if cut:
-            title += f" (the first {MOST_GATES} of {len(live):,} gates)"
-        self.axes.text(-1.4, top, title, weight="bold", size=8.5, va="center")
+        gates, live = program.gates[present], program.live()[present]
         start = int(len(program.amplitudes) > 0)
         columns = [start + column for column in columns_of(gates, program.qubits)]
-        length, pitch = max(columns, default=0) + 1, program.qubits + 0.6
+        needed, pitch = max(columns, default=0) + 1, program.qubits + 0.6
+        length = min(needed, _ACROSS * max(1, MOST_WIRES // program.qubits))
+        if cut := length < needed:
+            title += f" (the first {length} of {needed:,} columns)"
+        self.axes.text(-1.4, top, title, weight="bold", size=8.5, va="center")
         for stave in range(math.ceil(length / _ACROSS)):
             end, first = min(length - stave * _ACROSS, _ACROSS), top + 1 + stave * pitch
             for qubit in range(program.qubits):
@@ -80,9 +80,10 @@ class _Canvas:
         if start:
             self._box(0, top + (program.qubits + 1) / 2, _INPUT, wires=program.qubits)
             self._text(0, top + (program.qubits + 1) / 2, "Input", INK, rotation=90)
-        for gate, column, alive in zip(gates, columns, live, strict=False):
-            stave, x = divmod(column, _ACROSS)
-            self._gate(gate, x, top + 1 + stave * pitch, alive, program.weights)
+        for gate, column, alive in zip(gates, columns, live, strict=True):
+            if column < length:
+                stave, x = divmod(column, _ACROSS)
+                self._gate(gate, x, top + 1 + stave * pitch, alive, program.weights)
         measured = np.bitwise_or.reduce(program.terms["x"] | program.terms["z"])
         for qubit in range(0 if cut else program.qubits):
             if measured >> qubit & 1:

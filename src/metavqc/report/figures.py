@@ -179,9 +179,9 @@ def short(text: str, length: int = 26) -> str:
 
 
 def log_axis(axes: Axes) -> None:
-    """A logarithmic x axis labelled 1k, 10k, 1M."""
+    """A logarithmic x axis labelled 0.1, 10, 1k, 1M."""
     axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_major_formatter(lambda x, _: EngFormatter(sep="")(x) if x >= 1 else f"{x:g}")
     axes.xaxis.set_minor_locator(NullLocator())
     low, high = axes.get_xlim()
     if high < 30 * low:

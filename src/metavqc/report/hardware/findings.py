@@ -16,7 +16,7 @@ def headlines(cells: Sequence[Cell]) -> Iterator[str]:
             devices = counted(len({cell.key.device for cell in kinds[kind]}), f"{kind} device")
             groups = group_by(kinds[kind], lambda cell: cell.classifier)
             effects = [f"{_effect(group)} for {name}" for name, group in groups.items()]
-            yield f"On {devices}, accuracy against the ideal circuit {listed(effects)}."
+            yield f"On {devices}, accuracy differs from the ideal by {listed(effects)}."
     margin = max(max(cell.accuracy.margins) for cell in cells)
     samples = span((cell.key.samples for cell in cells), "test sample")
     yield f"With {samples}, an accuracy is itself uncertain by up to {margin:.2f}."
@@ -55,12 +55,10 @@ def against_published(cells: Sequence[Cell]) -> Iterator[str]:
     shared = [c for c in cells if c.key.kind != "ideal" and c.key.device in published.ACCURACY]
     for kind, group in group_by(shared, lambda cell: cell.key.kind).items():
         devices = listed(dict.fromkeys(cell.key.device for cell in group))
-        yield f"On {kind} {devices}, our accuracy against ideal {_effect(group)}."
+        yield f"On {kind} {devices}, our accuracy differs from the ideal by {_effect(group)}."
 
 
 def _effect(cells: Sequence[Cell]) -> str:
     changes = sorted(round(cell.change, 3) for cell in cells)
-    if not any(changes):
-        return "is unchanged"
     low, high = (f"{'+' * (c > 0)}{Estimate(c)}" for c in (changes[0], changes[-1]))
-    return f"moves by {low}" if low == high else f"moves by {low} to {high}"
+    return low if low == high else f"{low} to {high}"

@@ -146,7 +146,7 @@ def _figure_3(writer: Writer, cells: Sequence[Cell]) -> None:
         "seconds",
         "Seconds to reach the level",
         f"{_levels(cells)} Seconds to level is all that the seeds spent until their training score "
-        "got there, divided by the seeds that did. Imports and compilation are left out.",
+        "got there, divided by the seeds that did. Compilation is left out.",
         tables.seconds(cells),
         runs_of(cells),
     )
