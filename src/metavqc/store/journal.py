@@ -36,7 +36,7 @@ class Journal:
         self._new: list[np.ndarray] = []
         self._stamps: list[float] = []
         self._expected = 0
-        self._saved = self._start = time.perf_counter()
+        self._saved = self._start = 0.0  # set by the first batch, so that imports do not count
         self.seconds = 0.0  # the run's age at its latest batch, across restarts
 
     def score(
@@ -45,6 +45,8 @@ class Journal:
         """`function(batch, *args)`, an array with a row per candidate, or its remembered result."""
         if self._past or self._unread:
             return self._replay(lambda: function(batch, *args), batch)
+        if not self._start:
+            self._saved = self._start = time.perf_counter()
         result = function(batch, *args)
         now = time.perf_counter()
         self.seconds = now - self._start
