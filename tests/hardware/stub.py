@@ -30,6 +30,9 @@ def run_qasm(source):
         "rx": cirq.rx,
         "rz": cirq.rz,
         "cz": lambda: cirq.CZ,
+        "gpi": lambda p: makers["prx"](np.pi, p),
+        "gpi2": lambda p: makers["prx"](np.pi / 2, p),
+        "zz": lambda t: cirq.ZZ ** (t / np.pi),
     }
     circuit = cirq.Circuit(
         makers[name](*json.loads(f"[{angles}]")).on(

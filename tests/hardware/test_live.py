@@ -1,6 +1,7 @@
 """submit and collect, against the stub on loopback."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import pytest
 
 from metavqc.hardware.live import collected
 from metavqc.hardware.live.ledger import jobs
+from metavqc.study.scaffold import write_study
 
-from .circuits import properties
+from .circuits import properties, trap_properties
 
 LIVE = Path("data/live")
 
@@ -82,6 +84,15 @@ def test_a_noiseless_device_gives_the_ideal_result(
     assert cli("collect")[0] == 0 and collected(LIVE) == [row]
 
 
+def test_an_ion_trap_is_reached_by_its_arn(service, submit, cli):
+    service.properties = trap_properties("zz")
+    forte = "arn:aws:braket:us-east-1::device/qpu/ionq/Forte-1"
+    assert submit("--device", forte, "--samples", 3)[0] == 0
+    service.finish()
+    assert "on forte-1: live" in cli("collect")[1]
+    assert collected(LIVE)[0]["expectation_error"] < 0.004
+
+
 def test_a_rerun_pays_nothing_even_for_a_copy_under_a_new_calibration(
     service, submit, trained, tmp_path
 ):
@@ -135,13 +146,64 @@ def test_after_a_failed_call_a_rerun_sends_only_the_rest(service, submit, cli, f
     assert code == 1 and "the same command sends only the rest" in error
     assert service.creates == 2
     tokens = {task.token for task in jobs(LIVE)[0].tasks()}
-    if fault != 400:
+    if fault in ("lost request", 500):
         assert "cut short" in cli("collect")[2]
     assert submit()[0] == 0
     assert len(service.billed()) == 9
     assert tokens < {task["clientToken"] for task in service.tasks}
     service.finish()
     assert cli("collect")[0] == 0 and collected(LIVE)[0]["samples"] == 9
+
+
+@pytest.mark.parametrize(("fault", "code", "kept"), [("lost answer", 0, 8), ("lost request", 1, 4)])
+def test_collect_alone_gets_all_that_a_broken_submission_paid_for(
+    service, submit, cli, fault, code, kept
+):
+    service.faults = {1: fault}
+    submit()
+    service.finish()
+    assert cli("collect")[0] == code
+    assert [(row["samples"], row["missing"], row["cost"]) for row in collected(LIVE)] == [
+        (kept, 8 - kept, 4.3 * kept / 4)
+    ]
+    assert service.creates == 2
+
+
+def test_a_bucket_that_boto3_rejects_does_not_block_the_job(service, submit, cli):
+    assert "outputS3Bucket" in submit("--bucket", "b")[2]
+    assert "no task was sent" in cli("collect")[1]
+    assert submit("--bucket", "s3://amazon-braket-test/")[0] == 0
+    assert [task["outputS3Bucket"] for task in service.tasks] == ["amazon-braket-test"] * 3
+
+
+def test_a_rerun_restores_the_copy_of_the_champion(service, submit, cli):
+    submit()
+    service.finish()
+    shutil.rmtree(jobs(LIVE)[0].classifier)
+    assert "champion cannot be read" in cli("collect")[2]
+    assert "already submitted" in submit()[1]
+    assert cli("collect")[0] == 0
+
+
+def test_a_forced_pull_and_a_prune_leave_the_record_alone(service, submit, cli, tmp_path):
+    def run(command):
+        tools = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        env = {**os.environ, "PATH": tools, "DVC_SITE_CACHE_DIR": str(tmp_path / ".state")}
+        subprocess.run(command, shell=True, check=True, env=env)
+
+    def record():
+        return {path: path.read_bytes() for path in LIVE.rglob("*") if path.is_file()}
+
+    write_study(Path())
+    submit()
+    before, stray = record(), Path("data/runs/hardware/old-0123456789abcdef")
+    stray.parent.mkdir(parents=True)
+    stray.touch()
+    assert cli("prune", "--yes")[0] == 0
+    assert not stray.exists() and record() == before
+    stray.touch()
+    run("dvc pull --force --allow-missing")
+    assert not stray.exists() and record() == before
 
 
 def test_a_timeout_is_not_paid_twice(service, submit, monkeypatch):
@@ -253,6 +315,7 @@ def test_an_unreadable_result_is_fetched_later_and_the_others_are_kept(
     code, _, error = cli("collect")
     assert code == 1 and "cannot read" in error
     assert [task.finished for task in jobs(LIVE)[0].tasks()] == [False, True, True]
+    assert [(row["samples"], row["missing"]) for row in collected(LIVE)] == [(5, 4)]
     service.objects[key] = whole
     assert cli("collect")[0] == 0
 

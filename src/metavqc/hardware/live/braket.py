@@ -19,7 +19,7 @@ from metavqc.schema import unknown
 try:
     import boto3
     from botocore.config import Config
-    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 except ModuleNotFoundError:
     raise UserError(
         'live runs need boto3: install the braket extra, with pip install ".[braket]" in '
@@ -36,7 +36,7 @@ class Unanswered(UserError):
 
 
 class Refused(UserError):
-    """AWS answered that it did not do what was asked."""
+    """What was asked was not done: AWS said so, or boto3 would not send the request."""
 
 
 class Missing(Refused):
@@ -124,5 +124,7 @@ def _explained(action: str) -> Iterator[None]:
         refused = error.response["ResponseMetadata"]["HTTPStatusCode"] < 500
         kind = Missing if code == "NoSuchKey" else Refused if refused else Unanswered
         raise kind(f"cannot {action}: {code}: {message}") from error
+    except ParamValidationError as error:
+        raise Refused(f"cannot {action}: {' '.join(str(error).split())}") from error
     except BotoCoreError as error:
         raise Unanswered(f"cannot {action}: {error}") from error

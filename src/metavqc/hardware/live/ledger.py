@@ -82,6 +82,13 @@ class Job:
         finally:
             os.close(folder)
 
+    def adopt(self, existing: dict[str, str]) -> None:
+        """Records the ARN of each task in doubt whose token is among those that Braket has."""
+        for task in self.tasks():
+            if not task.arn and task.token in existing:
+                task.arn = existing[task.token]
+                self.save(task)
+
     def forget(self, task: Task) -> None:
         self._path(task).unlink()
 

@@ -14,7 +14,7 @@ from metavqc.hardware.live.braket import Braket, Refused, identify
 from metavqc.hardware.live.ledger import Circuit, Job, Request, Task, locked
 from metavqc.hardware.trial import Trial
 from metavqc.store import files
-from metavqc.store.runs import RECORD, Run, write_run
+from metavqc.store.runs import Run, write_run
 
 TASK_PRICE = 0.30  # US dollars; the device properties give only the price of a shot
 PAUSE = 0.05  # seconds between tasks, as Braket takes 20 a second
@@ -36,9 +36,11 @@ def submit(
 ) -> None:
     """Sends the samples that the job lacks. `max_cost` caps the job, with all its earlier tasks."""
     job = _job(trial, device, shots, repeat, live)
+    bucket = (bucket or "").removeprefix("s3://").rstrip("/")
     braket = Braket(job.request.device_arn)
     with locked(live):
-        tasks = job.tasks()
+        if tasks := job.tasks():
+            _keep_champion(job, trial)  # mends a copy that was lost or damaged
         covered = {
             circuit.sample
             for task in tasks
@@ -47,23 +49,19 @@ def submit(
         }
         samples = [sample for sample in range(len(trial.labels)) if sample not in covered]
         if samples or not all(task.arn for task in tasks):
-            _reconcile(job, tasks, braket)
+            tasks = _reconcile(job, braket)
         unsent = [task for task in tasks if not task.arn]
         if not samples and not unsent:
             say(f"{job.folder}: already submitted, so nothing was sent; run metavqc collect")
             return
         current = braket.online_device(job.request.device)
         current.check_shots(shots)
-        new = _plan(trial, current, samples, shots, bucket or "")
+        new = _plan(trial, current, samples, shots, bucket)
         _check_cost([task for task in tasks if task.arn], unsent + new, shots, max_cost, say)
         if new and not bucket:
             raise UserError("nothing was sent: name an S3 bucket for the results with --bucket")
 
-        if not (job.classifier / RECORD).exists():
-            record = {k: v for k, v in trial.run.record.items() if k not in ("format", "files")}
-            write_run(
-                job.classifier, Run(record, arrays={"champion": trial.run.arrays["champion"]})
-            )
+        _keep_champion(job, trial)
         job.save_request()
         for task in unsent:
             _send(job, task, braket, in_doubt=datetime.now(UTC) - task.sent < SETTLED)
@@ -75,20 +73,24 @@ def submit(
 def _job(trial: Trial, device: str, shots: int, repeat: int, live: Path) -> Job:
     """Named by its content, so a copy of the run, or a new calibration, is still the same job."""
     name, arn = identify(device)
-    test_samples = files.checksum(trial.run.arrays["predictions"]["sample_x"].tobytes())
-    identity = [trial.run.record["files"]["champion.npz"], test_samples, arn, shots, repeat]
+    # The arrays and not their file, whose bytes differ between builds of zlib.
+    arrays = {**trial.run.arrays["champion"], "x": trial.run.arrays["predictions"]["sample_x"]}
+    content = {key: files.checksum(array.tobytes()) for key, array in sorted(arrays.items())}
+    identity = [content, arn, shots, repeat]
     folder = live / f"{name}-{files.checksum(files.json_bytes(identity))[:16]}"
     return Job(folder, Request(device=name, device_arn=arn, shots=shots, names=trial.names))
 
 
-def _reconcile(job: Job, tasks: list[Task], braket: Braket) -> None:
-    """Asks Braket which tasks exist, because it does not say how long it honours a token."""
-    existing = braket.existing_tasks(job)
-    for task in tasks:
-        arn = existing.pop(task.token, None)
-        if arn and not task.arn:
-            task.arn = arn
-            job.save(task)
+def _keep_champion(job: Job, trial: Trial) -> None:
+    record = {k: v for k, v in trial.run.record.items() if k not in ("format", "files")}
+    write_run(job.classifier, Run(record, arrays={"champion": trial.run.arrays["champion"]}))
+
+
+def _reconcile(job: Job, braket: Braket) -> list[Task]:
+    """The job's tasks, checked against Braket's, which does not say how long it honours a token."""
+    job.adopt(existing := braket.existing_tasks(job))
+    for task in (tasks := job.tasks()):
+        existing.pop(task.token, None)
         if not task.arn and datetime.now(UTC) - task.sent > RETENTION:
             raise UserError(
                 f"nothing was sent: Braket can no longer tell whether it got task {task.token} of "
@@ -100,6 +102,7 @@ def _reconcile(job: Job, tasks: list[Task], braket: Braket) -> None:
             f"as {min(existing.values())}. Use the folder that submitted them, or pay again with "
             "--repeat"
         )
+    return tasks
 
 
 def _plan(trial: Trial, device: Device, samples: list[int], shots: int, bucket: str) -> list[Task]:
