@@ -111,6 +111,12 @@ def test_a_device_file_is_an_input(tmp_path):
     assert planned(devices=["GARNET", str(path)])[0][0].files() == [path]
 
 
+def test_two_devices_of_one_name_are_refused(tmp_path):
+    (path := tmp_path / "garnet.json").write_text(json.dumps(properties()))
+    with pytest.raises(UserError, match="two devices would be called garnet"):
+        planned(devices=["garnet", str(path)])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -73,10 +73,14 @@ class Section(Config):
         ]
 
     def _check_devices(self) -> None:
+        taken = {"ideal"}  # results are told apart by these names
         for name in self.devices:
             key = "devices"
             try:
                 device = load_device(name)
+                if device.name in taken:
+                    raise UserError(f"two devices would be called {device.name}; rename a file")
+                taken.add(device.name)
                 key = "shots"
                 device.check_shots(self.shots)
                 key = "shots_sweep"

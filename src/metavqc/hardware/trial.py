@@ -34,7 +34,7 @@ class Trial:
         run = read_run(folder)
         if run.record["study"] != "classification":
             raise UserError(
-                f"{folder} holds an {run.record['study']} run; devices take classifiers"
+                f"{folder} holds a run of the {run.record['study']} study; devices take classifiers"
             )
         classifier = Classifier.from_run(run)
         if classifier.program is None:
