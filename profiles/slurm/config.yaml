@@ -8,9 +8,8 @@ show-failed-logs: true
 # Outputs are atomic. Without this, one failed run would delete the finished runs of its group.
 keep-incomplete: true
 
-# These suit a cluster without accounting. With it, drop them and give slurm_account below.
+# squeue works on every cluster. Where there is accounting, sacct remembers jobs for longer.
 slurm-status-command: squeue
-slurm-no-account: true
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.scanner import ScannerError
 
 from metavqc.errors import UserError
 from metavqc.schema import unknown
@@ -27,8 +28,12 @@ def parse_yaml(text: str | bytes) -> Any:
     except MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
         cause = cause.partition(" with value ")[0]  # a duplicate's value may be a whole section
-        raise UserError(f"line {error.problem_mark.line + 1}: {cause}") from None
-    except (YAMLError, ValueError) as error:
+        # The scanner notices a fault after the token that has it.
+        mark = (isinstance(error, ScannerError) and error.context_mark) or error.problem_mark
+        # Quoted, the line shows tabs and no-break spaces.
+        line = mark.buffer.splitlines()[mark.line].strip(" \0\ufeff")[:60]
+        raise UserError(f"line {mark.line + 1} ({line!r}): {cause}") from None
+    except (YAMLError, ValueError, RecursionError) as error:
         raise UserError(str(error).splitlines()[0]) from None
 
 
