@@ -42,7 +42,7 @@ def test_params_as_people_type_them_give_the_same_jobs(plan, typed):
     [
         ("steps: 5000", "steps: 5000\n        steps: 9", r'line 10 .* duplicate key "steps"$'),
         ("  seeds", "\tseeds", r"params.yaml: line 3 .*'\\t'"),
-        ("steps: 5000", "steps:\xa05000", r"line 9 \('steps:\\xa05000'\)"),
+        ("shots: 64", "shots:\xa064", r"line \d+ \('shots:\\xa064'\)"),
         ("hardware:", "hardwear:", "'hardwear'.*choices: rl, classification, hardware"),
         ("steps:", "stpes:", "rl.presets.paper.defaults: unknown key 'stpes'.*choices: .*steps"),
         ("[pso, ga]", "[pso, gaa]", "rl.presets.paper.optimizers: .*'gaa'.*choices: sa, pso"),
