@@ -28,10 +28,11 @@ rl:
       environments:
         CartPole-v1: {steps: 9000000, held_out_episodes: 1000}
         MiniGrid-Empty-[0-9]*: {steps: 5000000}  # these are tabulated, so steps are cheap
+        MiniGrid-Empty-*: {policy: {actions: 6}}
         MiniGrid-*:
           view_size: 5
           sigma: 0.01
-          policy: {encoding: mps, layers: 1, bond_dimension: 1, actions: 6, action: softmax, train_output_scales: false}
+          policy: {encoding: mps, layers: 1, bond_dimension: 1, action: softmax, train_output_scales: false}
           settings:
             sa: {temperature: 3000.0}
             pso: {inertia: 0.4, social: 1.5}
@@ -61,16 +62,16 @@ rl:
           settings:
             spsa: {sigma: 0.4}
             hybrid: {population: 40}
-        Acrobot-v1: {steps: 400000, episodes: 1, policy: {qubits: 3, layers: 1, input_scale: 3.0}}
         Pendulum-v1: {steps: 1000000, spread: 1.0, sigma: 0.2, policy: {qubits: 2}}
         FrozenLake-v1: {steps: 1000000, episodes: 12, held_out_episodes: 1000, policy: {input_scale: 1.0}}
         MiniGrid-Empty-[0-9]*: {steps: 5000000}
+        MiniGrid-Empty-*: {policy: {actions: 6}}
         MiniGrid-*:
           view_size: 5
           episodes: 4
           spread: 0.15
           sigma: 0.3
-          policy: {encoding: mps, layers: 1, actions: 6, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 15.0}
+          policy: {encoding: mps, layers: 1, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 15.0}
           settings:
             sa: {sigma: 0.25, temperature: 0.2, cooling_rate: 0.0002}
             pso: {spread: 0.38, population: 160, inertia: 0.86, social: 1.1, max_velocity: 0.4}
