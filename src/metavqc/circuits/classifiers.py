@@ -4,18 +4,14 @@ Every other symbol in a circuit is a trainable angle.
 """
 
 import math
-from collections.abc import Sequence
 
 import cirq
 import sympy
 
-from metavqc.circuits.templates import cnot_ring
-
-Qubits = Sequence[cirq.LineQubit]
-Inputs = Sequence[sympy.Symbol]
+from metavqc.circuits.templates import Qubits, Symbols, cnot_ring
 
 
-def encoding(qubits: Qubits, inputs: Inputs) -> cirq.Circuit:
+def encoding(qubits: Qubits, inputs: Symbols) -> cirq.Circuit:
     """One Ry for each feature. Further features wrap round, by Rx and Ry in turn.
 
     Further qubits repeat the features, so that none is left blank.
@@ -27,7 +23,7 @@ def encoding(qubits: Qubits, inputs: Inputs) -> cirq.Circuit:
     return circuit
 
 
-def ring(qubits: Qubits, inputs: Inputs, layers: int) -> cirq.Circuit:
+def ring(qubits: Qubits, inputs: Symbols, layers: int) -> cirq.Circuit:
     """Mordacci and Amoretti's baseline: the encoding, then layers of Ry and a ring of CNOTs."""
     circuit, angles = encoding(qubits, inputs), sympy.numbered_symbols("w")
     for _ in range(layers):
@@ -36,7 +32,7 @@ def ring(qubits: Qubits, inputs: Inputs, layers: int) -> cirq.Circuit:
     return circuit
 
 
-def reupload(qubits: Qubits, inputs: Inputs, layers: int) -> cirq.Circuit:
+def reupload(qubits: Qubits, inputs: Symbols, layers: int) -> cirq.Circuit:
     """Data re-uploading (Pérez-Salinas et al., Quantum 4, 2020), gathered on the first qubit.
 
     In each layer every qubit takes every feature. Each other qubit then turns the first one by a

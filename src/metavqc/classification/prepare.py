@@ -2,10 +2,7 @@
 
 from functools import lru_cache, partial
 
-import cirq
-
 from metavqc.circuits import classifiers
-from metavqc.circuits.lowering import compile_circuit
 from metavqc.circuits.templates import Builder, Template, user_template
 from metavqc.classification.settings import CircuitSpec
 from metavqc.engine.program import Program
@@ -26,24 +23,11 @@ def _built_in(spec: CircuitSpec) -> Program:
         "ring": partial(classifiers.ring, layers=spec.layers),
         "reupload": partial(classifiers.reupload, layers=spec.layers),
     }
-    return _lower(Template.of(builders[spec.ansatz], spec.qubits, spec.features, spec.qubits))
+    return Template.of(builders[spec.ansatz], spec.qubits, spec.features, spec.qubits).compiled()
 
 
 def _users(spec: CircuitSpec) -> Program:
-    template = user_template(spec.ansatz, spec.qubits, spec.features, spec.qubits)
-    if strangers := template.circuit.all_qubits() - set(cirq.LineQubit.range(spec.qubits)):
-        raise UserError(
-            f"the circuit {spec.ansatz} uses {min(strangers)}, which is not among the "
-            f"{spec.qubits} qubits that it was given; use those, or raise circuit.qubits"
-        )
-    program = _lower(template)
+    program = user_template(spec.ansatz, spec.qubits, spec.features, spec.qubits).compiled()
     if len(program.amplitudes):
         raise UserError(f"the circuit {spec.ansatz} must take its inputs as angles, not amplitudes")
-    if not program.inputs_read():
-        raise UserError(f"no input of the circuit {spec.ansatz} affects what is measured")
     return program
-
-
-def _lower(template: Template) -> Program:
-    circuit, observables, weights, inputs = template
-    return compile_circuit(circuit, observables, weights=weights, inputs=inputs)

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from metavqc.cli import shared
+
+if TYPE_CHECKING:
+    from metavqc.store.runs import Run
 
 DataFolder = Annotated[
     Path, typer.Option("--data", metavar="FOLDER", help="Where downloaded data sets are.")
@@ -59,25 +62,22 @@ def classify(
     overrides = merge(shared.overrides(assignments), options)
     section = load_section("classification", params)
     config = section.resolve(preset, dataset, optimizer, seed, overrides)
+    title, features = f"{config.data.name}, {config.method}", {}
 
-    from metavqc.classification.data.prepare import prepare
-    from metavqc.classification.train import train
-    from metavqc.store import journal, runs
+    def run_it(checkpoint: Path) -> "Run":
+        from metavqc.classification.data.prepare import prepare
+        from metavqc.classification.train import train
 
-    if not force:
-        runs.require_free(out, config.model_dump(mode="json"))
-    features, checkpoint = prepare(config.data, raw), out / "checkpoint"
-    compiled = None
-    if config.circuit:
-        from metavqc.classification.prepare import compile_template
+        features.update(prepare(config.data, raw))
+        compiled = None
+        if config.circuit:
+            from metavqc.classification.prepare import compile_template
 
-        compiled = compile_template(config.circuit)
-    title = f"{config.data.name}, {config.method}"
-    with shared.progress(title, 1) as advance_to:
-        run = train(config, features, compiled, checkpoint=checkpoint, progress=advance_to)
-    runs.write_run(out, run)
-    journal.discard(checkpoint)
+            compiled = compile_template(config.circuit)
+        with shared.progress(title, 1) as advance_to:
+            return train(config, features, compiled, checkpoint=checkpoint, progress=advance_to)
 
+    run = shared.stored_run(out, config.model_dump(mode="json"), force, run_it)
     record, samples = run.record, len(features["train_y"])
     work = f"{record['evaluations']:,} evaluations" if config.circuit else "fitted"
     used = f"{record['train_samples']:,} of " if record["train_samples"] < samples else ""
