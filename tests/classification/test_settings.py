@@ -26,6 +26,11 @@ def test_the_plan_has_each_seed_of_a_circuit_and_one_of_a_control(section):
     assert all(Config.parse(run.model_dump(mode="json")) == run for run in planned)
 
 
+def test_hidden_sets_go_by_the_names_that_the_report_uses():
+    changes = {"datasets": ["breast", "own/scans.npz"], "hide_images": ["own/scans.npz"]}
+    assert Section.parse(PARAMS | changes).hide_images == ["scans"]
+
+
 def test_each_reading_changes_the_run(section):
     first = [run for run in section.runs(["wdbc"]) if (run.method, run.seed) == ("pso-80", 0)]
     settings = {run.model_dump_json(exclude={"reading"}) for run in first}
@@ -74,6 +79,7 @@ def test_options_pick_and_name_the_method(section, preset, optimizer, changes, m
         ({"presets.paper.output_scale": 2}, "trained by `refine`"),
         ({"readings.odd.search.mapping": "floor"}, "readings.odd.search.mapping: .*'bins'"),
         ({"datasets": ["wdbc", "WDBC"]}, "datasets.1: 'wdbc' is listed twice"),
+        ({"hide_images": ["scans"]}, "hide_images: unknown data set 'scans'"),
         ({"datasets": ["brest"]}, "datasets.0.dataset: unknown data set"),
     ],
 )

@@ -3,7 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from metavqc.classification.data.spec import MAX_FEATURES, FeatureSpec
 from metavqc.errors import UserError
@@ -162,6 +169,21 @@ class Section(Settings):
     datasets: list[Annotated[Layer, BeforeValidator(_as_mapping)]] = Field(min_length=1)
     presets: dict[Name, Preset] = Field(min_length=1)
     readings: dict[str, Layer] = Field(default_factory=dict)
+    hide_images: list[str] = Field(default_factory=list)  # sets whose images no report shows
+
+    @field_validator("hide_images")
+    @classmethod
+    def _listed_names(cls, hidden: list[str], info: ValidationInfo) -> list[str]:
+        """Each as `FeatureSpec.name`. A misspelt one is an error, or its images would be shown."""
+        entries = info.data.get("datasets", []) if hidden else []
+        listed = [FeatureSpec.parse(entry) for entry in entries]
+        names = []
+        for name in hidden:
+            found = [spec.name for spec in listed if name in (spec.name, spec.dataset)]
+            if not found:
+                raise ValueError(unknown("data set", name, [spec.name for spec in listed]))
+            names += found
+        return names
 
     def listed(self) -> list[FeatureSpec]:
         """The data sets, each as its entry alone describes it."""
