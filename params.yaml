@@ -71,7 +71,7 @@ rl:
           episodes: 4
           spread: 0.15
           sigma: 0.3
-          policy: {encoding: mps, layers: 1, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 6.0}
+          policy: {encoding: mps, layers: 1, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 11.0}
           settings:
             sa: {sigma: 0.25, temperature: 0.2, cooling_rate: 0.0002}
             pso: {spread: 0.38, population: 160, inertia: 0.86, social: 1.1, max_velocity: 0.4}
