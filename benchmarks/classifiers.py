@@ -21,8 +21,8 @@ from metavqc.classification.prepare import compile_template
 from metavqc.classification.train import train
 from metavqc.engine.program import CNOT, IDLE, Program
 from metavqc.optimizers import optimizer
+from metavqc.params import load_section
 from metavqc.store.journal import Journal
-from metavqc.study.params import load_section
 
 jax.config.update("jax_enable_x64", True)
 DATASET = "pneumoniamnist"

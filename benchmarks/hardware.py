@@ -15,7 +15,7 @@ from metavqc.classification.train import train
 from metavqc.hardware import emulation
 from metavqc.hardware.catalogue import KNOWN, load_device
 from metavqc.hardware.compiler import compile_program
-from metavqc.study.params import load_section
+from metavqc.params import load_section
 
 CANDIDATES = ("pneumoniamnist", "breastmnist", "mnist", "wdbc", "digits")
 DATASETS = [name for name in CANDIDATES if is_present(name, measure.RAW)]

@@ -11,12 +11,12 @@ import measure
 import numpy as np
 
 from metavqc.optimizers import NAMES
+from metavqc.params import load_section
 from metavqc.rl.agent import Agent
 from metavqc.rl.environments import make_env
 from metavqc.rl.prepare import prepare
 from metavqc.rl.rollouts import STEPS, Rollouts
 from metavqc.rl.train import train
-from metavqc.study.params import load_section
 
 SECTION = load_section("rl", None)
 METAVQC = Path(sys.executable).with_name("metavqc")

@@ -14,10 +14,10 @@ import sympy
 
 import metavqc
 from metavqc.circuits import policies
+from metavqc.params import load_section
 from metavqc.rl.agent import Agent
 from metavqc.rl.prepare import prepare
 from metavqc.rl.rollouts import Rollouts
-from metavqc.study.params import load_section
 
 RNG = np.random.default_rng(0)
 

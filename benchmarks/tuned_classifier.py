@@ -28,7 +28,7 @@ from metavqc.classification.prepare import compile_template
 from metavqc.classification.settings import Config, Section
 from metavqc.classification.train import train
 from metavqc.errors import UserError
-from metavqc.study.params import load_section
+from metavqc.params import load_section
 
 FOLDS, MARGIN = 5, 0.02
 REPORTING_SEEDS = range(10)

@@ -9,7 +9,7 @@ import metavqc
 
 PACKAGE = Path(metavqc.__file__).parent
 LAYERS = [
-    {"errors", "plugins", "schema"},
+    {"errors", "params", "plugins", "schema"},
     {"engine", "optimizers", "store"},
     {"circuits"},
     {"classification", "rl"},

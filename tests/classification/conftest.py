@@ -5,8 +5,8 @@ import pytest
 from metavqc.classification.data.prepare import prepare
 from metavqc.classification.train import train
 from metavqc.cli import main
+from metavqc.params import load_section
 from metavqc.schema import nest
-from metavqc.study.params import load_section
 
 
 @pytest.fixture(scope="session")

@@ -5,8 +5,8 @@ import pytest
 
 from metavqc.classification.settings import Config, Section
 from metavqc.errors import UserError
+from metavqc.params import read_params
 from metavqc.schema import merge, nest
-from metavqc.study.params import read_params
 
 PARAMS = read_params(None)["classification"]
 

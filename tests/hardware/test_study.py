@@ -12,8 +12,8 @@ from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 from metavqc.hardware import study
 from metavqc.hardware.settings import Config, Section
+from metavqc.params import load_section, read_params
 from metavqc.store.runs import read_record
-from metavqc.study.params import load_section, read_params
 
 from .circuits import properties
 

@@ -21,13 +21,13 @@ from metavqc.classification.prepare import compile_template
 from metavqc.classification.train import train as train_classifier
 from metavqc.hardware.settings import Config as HardwareConfig
 from metavqc.hardware.study import run as emulate
+from metavqc.params import load_section
 from metavqc.report.build import build_study
 from metavqc.report.page import build_page
 from metavqc.rl.prepare import prepare as prepare_task
 from metavqc.rl.train import train as train_policy
 from metavqc.store.files import write_arrays, write_json
 from metavqc.store.runs import read_record, read_run, read_times, write_run
-from metavqc.study.params import load_section
 
 GRID = "MiniGrid-Empty-5x5-v0"
 ODD = "<b>=1+1 $x_1$ 50%"
@@ -302,3 +302,13 @@ def test_in_a_browser_the_page_has_no_errors_no_requests_and_no_clipped_figure(
     result = json.loads(html.unescape(re.search(r'<pre id="result">(.*?)</pre>', dom)[1]))
     figures = page.count("<img ")
     assert figures and result == {"faults": [], "seen": {"360": figures, "1280": figures}}
+
+
+def test_the_images_of_a_hidden_set_are_not_shown(built, tmp_path):
+    reports, inputs = built(ordinary)
+    given = inputs["classification"]
+    hidden = {**given, "section": {**given["section"], "hide_images": ["Digits"]}}
+    with contextlib.chdir(reports.parent):
+        build_study("classification", hidden, tmp_path)
+    assert (reports / "classification/figures/samples.svg").exists()
+    assert not list(tmp_path.glob("figures/samples.*"))

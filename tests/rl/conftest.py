@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from metavqc.params import load_section
 from metavqc.rl.config import TaskSpec
 from metavqc.rl.prepare import prepare
-from metavqc.study.params import load_section
 
 
 @functools.cache

@@ -1,9 +1,9 @@
 import pytest
 
 from metavqc import UserError
+from metavqc.params import read_params
 from metavqc.rl.settings import Config, Section
 from metavqc.schema import merge, nest
-from metavqc.study.params import read_params
 
 PAPER = "presets.paper"
 

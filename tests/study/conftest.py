@@ -14,7 +14,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import metavqc
-from metavqc.study.params import STUDIES, read_params, template_folder
+from metavqc.params import STUDIES, read_params, template_folder
 from metavqc.study.scaffold import FILES, write_study
 
 TINY = Path(__file__).with_name("tiny.yaml")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from metavqc.errors import UserError
-from metavqc.study.params import STUDIES, load_section, read_params
+from metavqc.params import STUDIES, load_section, read_params
 from metavqc.study.plan import Plan
 
 TINY = Path(__file__).with_name("tiny.yaml").read_text()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from metavqc.study.params import template_folder
+from metavqc.params import template_folder
 from metavqc.study.sources import LIBRARIES
 
 # Notes what each job has imported by the time it ends, beside what its name hashes.

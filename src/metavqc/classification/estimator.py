@@ -16,8 +16,8 @@ from metavqc.classification.fitting import fit_circuit
 from metavqc.classification.model import Classifier
 from metavqc.classification.settings import Config
 from metavqc.errors import UserError
+from metavqc.params import load_section
 from metavqc.schema import merge, nest
-from metavqc.study.params import load_section
 
 
 class CircuitClassifier(ClassifierMixin, BaseEstimator):

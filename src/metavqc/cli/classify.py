@@ -48,8 +48,8 @@ def classify(
     force: shared.Force = False,
 ) -> None:
     """Train a circuit to classify images or rows."""
+    from metavqc.params import load_section
     from metavqc.schema import merge, nest
-    from metavqc.study.params import load_section
 
     given = {
         "search.gates": gates,

@@ -33,7 +33,7 @@ def rl(
     force: shared.Force = False,
 ) -> None:
     """Train a policy on a Gymnasium environment."""
-    from metavqc.study.params import load_section
+    from metavqc.params import load_section
 
     given = {"steps": steps, "seconds": seconds, "backend": backend}
     overrides = shared.overrides(assignments) | {k: v for k, v in given.items() if v is not None}

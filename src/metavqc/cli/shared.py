@@ -33,8 +33,8 @@ Force = Annotated[bool, typer.Option("--force", help="Replace a different run in
 
 def overrides(assignments: list[str] | None) -> dict[str, Any]:
     """KEY=VALUE texts, with dotted keys and YAML values, as a nested mapping."""
+    from metavqc.params import parse_yaml
     from metavqc.schema import nest
-    from metavqc.study.params import parse_yaml
 
     values = {}
     for assignment in assignments or []:

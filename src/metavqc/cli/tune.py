@@ -47,8 +47,8 @@ def tune(
     ] = False,
 ) -> None:
     """Search for an RL optimizer's settings, on seeds that are never reported."""
+    from metavqc.params import load_section
     from metavqc.store import files, journal
-    from metavqc.study.params import load_section
     from metavqc.study.tuning_files import BEST, RESULT, result_files
     from metavqc.study.tuning_plan import SEEDS, plan_search
 
@@ -91,7 +91,7 @@ def tune(
 
 def _space(file: Path | None, vary: list[str] | None) -> Any:
     """The keys of the file, and those of --vary in their place."""
-    from metavqc.study.params import MAX_BYTES, parse_yaml
+    from metavqc.params import MAX_BYTES, parse_yaml
     from metavqc.study.tuning_space import parse_space
 
     space = {}

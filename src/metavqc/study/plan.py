@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from metavqc.errors import UserError
+from metavqc.params import STUDIES, parse_section, read_params
 from metavqc.plugins import is_plugin
 from metavqc.store.files import checksum, write_bytes
 from metavqc.store.runs import RECORD
 from metavqc.study.jobs import Job, Jobs, slug
 from metavqc.study.layout import FEATURES, LIVE, PARAMS, PLANS, RAW, REPORTS, RUNS, TUNING
-from metavqc.study.params import STUDIES, parse_section, read_params
 
 MAX_RUNS = 200_000  # in one study
 

@@ -4,9 +4,9 @@ import contextlib
 from pathlib import Path
 
 from metavqc.errors import UserError
+from metavqc.params import STUDIES
 from metavqc.study.jobs import HASHED
 from metavqc.study.layout import CHECKPOINTS, FEATURES, LOGS, RUNS, TUNING
-from metavqc.study.params import STUDIES
 from metavqc.study.plan import Plan
 
 

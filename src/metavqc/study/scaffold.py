@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from metavqc.errors import UserError
+from metavqc.params import template_folder
 from metavqc.store.files import write_bytes
-from metavqc.study.params import template_folder
 
 # pyproject.toml puts the same files, from the root of the repository, into the wheel.
 FILES = (

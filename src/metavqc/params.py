@@ -17,7 +17,7 @@ MAX_BYTES = 1_000_000
 
 def template_folder() -> Path:
     """Where the default study's files are: inside a wheel, or at the root of a checkout."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parent
     return package / "template" if (package / "template").is_dir() else package.parents[1]
 
 
