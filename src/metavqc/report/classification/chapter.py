@@ -43,7 +43,8 @@ def build(inputs: Mapping[str, Any], out: Path) -> None:
         writer.text("making", [METHOD], "Statistics")
     if circuits(cells):
         _circuits(writer, circuits(cells), styles)
-        _predictions(writer, cells, styles, inputs.get("features", {}))
+        hidden = inputs.get("section", {}).get("hide_images", [])
+        _predictions(writer, cells, styles, inputs.get("features", {}), hidden)
     scores = "test_accuracy", "test_balanced_accuracy", "test_auc"
     writer.summary(cells, tables.SUMMARY, ("dataset", "preset", "method"), scores, bars="test")
     curves = {(f"{c.dataset}, {c.preset}", c.method): figures.curve(c)[:2] for c in circuits(cells)}
@@ -193,7 +194,11 @@ def _circuits(writer: Writer, cells: Sequence[Cell], styles: figures.Looks) -> N
 
 
 def _predictions(
-    writer: Writer, cells: Sequence[Cell], styles: figures.Looks, features: Mapping[str, Any]
+    writer: Writer,
+    cells: Sequence[Cell],
+    styles: figures.Looks,
+    features: Mapping[str, Any],
+    hidden: Sequence[str],
 ) -> None:
     shown, images = [], {}
     for members in by_dataset(cells).values():
@@ -203,6 +208,9 @@ def _predictions(
         shown += [*paper, *(c for c in leading if not c.is_circuit or c.preset not in covered)]
         for best in chosen(circuits(members))[:1]:
             file = features.get(best.runs[0].folder)
+            named = {best.dataset.lower(), best.config["data"]["dataset"].lower()}
+            if named & {name.lower() for name in hidden}:
+                continue
             if file and (first := pictures.first_images(file)) is not None:
                 images[best] = first
     writer.figure(
