@@ -11,8 +11,6 @@ stages:
     cmd: metavqc plan
     always_changed: true
     deps: [data/raw]
-    params:
-      - params.yaml:
     outs:
       - data/plans: {persist: true}
 
@@ -59,6 +57,10 @@ stages:
     outs:
       - data/runs/page: {persist: true}
       - reports/index.html: {persist: true}
+
+# The whole file, because a study may be left out of it. The plan ties each key to its jobs.
+params:
+  - params.yaml
 
 plots:
   - reports/rl/plots/held_out.csv:

@@ -63,9 +63,9 @@ def test_a_fault_names_its_key(plan, old, new, message):
 def test_sizes_are_limited(plan, monkeypatch):
     with pytest.raises(UserError, match="limit of 1,000,000 bytes"):
         plan(TINY + "#" * 1_000_000)
-    monkeypatch.setattr("metavqc.study.plan.MAX_RUNS", 5)
-    with pytest.raises(UserError, match=r"rl\.seeds: 3 seeds of 2 runs each pass the limit of 5"):
-        plan(TINY.replace("[0]", "[0, 1, 2]"))
+    monkeypatch.setattr("metavqc.study.plan.MAX_RUNS", 150)
+    with pytest.raises(UserError, match=r"rl\.seeds: 100 seeds of 2 runs each pass the limit"):
+        plan(TINY.replace("[0]", str(list(range(100)))))
 
 
 def test_a_section_may_be_left_out_or_empty(plan):

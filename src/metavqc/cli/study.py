@@ -1,5 +1,6 @@
 """`metavqc init`, `plan` and `prune`: commands for a study folder."""
 
+import gc
 import shlex
 import shutil
 from pathlib import Path
@@ -20,6 +21,7 @@ def init(
 
 def plan() -> None:
     """Check params.yaml, count the runs that are due, and list them in data/plans."""
+    gc.disable()  # every `dvc repro` waits for this command, which makes no garbage to speak of
     from metavqc.study.plan import Plan
 
     planned = Plan()

@@ -16,6 +16,7 @@ from metavqc.study.jobs import Job, Jobs, slug
 from metavqc.study.layout import FEATURES, LIVE, PARAMS, PLANS, RAW, REPORTS, RUNS, TUNING
 
 MAX_RUNS = 200_000  # in one study
+FEW_SEEDS = 100
 
 
 @dataclass
@@ -261,6 +262,9 @@ def _optimizer_module(name: str) -> str:
 
 
 def _check_size(study: str, section: Any, *arguments: Any) -> None:
+    """Refuses a mistyped number of seeds before it takes minutes to plan."""
+    if len(section.seeds) < FEW_SEEDS:
+        return
     per_seed = len(section.model_copy(update={"seeds": section.seeds[:1]}).runs(*arguments))
     if per_seed * len(section.seeds) > MAX_RUNS:
         raise UserError(
