@@ -62,6 +62,7 @@ rl:
           settings:
             spsa: {sigma: 0.4}
             hybrid: {population: 40}
+        Acrobot-v1: {steps: 400000, episodes: 1, policy: {qubits: 3, layers: 1, input_scale: 3.0}}
         Pendulum-v1: {steps: 1000000, spread: 1.0, sigma: 0.2, policy: {qubits: 2}}
         FrozenLake-v1: {steps: 1000000, episodes: 12, held_out_episodes: 1000, policy: {input_scale: 1.0}}
         MiniGrid-Empty-[0-9]*: {steps: 5000000}
