@@ -81,7 +81,7 @@ def tune(
     best = rows[result["best"]]
     chosen = ", ".join(f"{key}={value}" for key, value in best["values"].items())
     chosen = chosen if result["best"] else "the preset"
-    print(f"{label} ({search.base.preset}): {len(rows)} trials on seeds {search.seeds}")
+    print(f"{label} ({search.base.preset}): trials: {len(rows)}, seeds: {len(search.seeds)}")
     if skipped:
         print(f"  skipped {len(skipped)}, such as {skipped[0]['cause']}")
     print(f"  validation return of the preset  {rows[0]['validation']:.4g}")

@@ -49,7 +49,7 @@ class Optimizer(ABC):
         self.x0 = _checked_start(x0)
         self.dims = len(self.x0)
         self.bounds = None if bounds is None else _checked_bounds(bounds, self.x0)
-        if self.settings.spread is None and (bounds is None or np.isinf(self.bounds).any()):
+        if self.settings.spread is None and np.isinf(self.bounds or math.inf).any():
             raise UserError("spread: null means uniform within the bounds, which must be finite")
         population = getattr(self.settings, "population", None) or 1
         if population * self.dims > MAX_VALUES:
