@@ -68,7 +68,8 @@ rule tune:
 # which profiles/slurm sets. What a job needs and does is in the plan.
 for kind, output in {
     "features": "data/{part,features}/{name}.npz",
-    "compile": "data/runs/{part}/compiled/{name}.npz",
+    "compile_policy": "data/runs/{part,rl}/compiled/{name}.npz",
+    "compile_classifier": "data/runs/{part,classification}/compiled/{name}.npz",
     "train_policy": "data/runs/{part,rl}/{name}/run.json",
     "train_classifier": "data/runs/{part,classification}/{name}/run.json",
     "emulate": "data/runs/{part,hardware}/{name}/run.json",

@@ -30,7 +30,8 @@ set-resources:
 # A submission takes longer than most runs, so runs travel in groups. The limit on a submission's
 # memory lets four of a group run at a time.
 groups:
-  compile: compiling
+  compile_policy: compiling
+  compile_classifier: compiling
   train_policy: policies
   train_classifier: classifiers
   emulate: devices

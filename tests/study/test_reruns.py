@@ -146,6 +146,7 @@ def test_experiments_plugins_and_upgrades_through_dvc(make_study):
 
     assert study.jobs(f"dvc exp run --temp --name seven -S {key}=7") == pso
     assert study.run("git status --short") == ""
+    assert study.jobs("snakemake -n -R verify") == report
     assert "CartPole-v1.paper.pso.p_max" in study.run("dvc metrics diff HEAD seven")
 
     study.run(f"dvc exp run --queue --name eight -S {key}=8 && dvc exp run --run-all")

@@ -65,7 +65,7 @@ class Plan:
         """Lists each target's outputs in a file, which is how DVC sees every change."""
         for name, target in self.targets.items():
             jobs = target.needs if name in STUDIES else [self.page]
-            content = "".join(f"{job.output}\n" for job in jobs).encode()
+            content = "\n".join(job.output for job in jobs).encode() + b"\n"
             path = PLANS / f"{name}.txt"
             if not path.is_file() or path.read_bytes() != content:
                 write_bytes(path, content)

@@ -1,5 +1,6 @@
 """What the Snakefile asks of the plan: which outputs are wanted, and the orders for their jobs."""
 
+import logging
 import os
 import shutil
 import sys
@@ -7,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-from snakemake.io import ancient
 
 from metavqc.errors import UserError
 from metavqc.store.files import json_bytes, write_json
@@ -19,6 +18,7 @@ from metavqc.study.workspace import lock
 
 class Schedule:
     def __init__(self, workflow: Any) -> None:
+        logging.raiseExceptions = False  # on a full disk, a traceback for each line of the log
         self._workflow = workflow
         self._jobs: dict[str, Job] = {}
         self._logs: dict[str, Path] = {}  # of the jobs that run
@@ -32,15 +32,16 @@ class Schedule:
 
     def needs(self, name: str) -> list[str]:
         """A job's inputs. Only those that are due are named, so file times decide nothing."""
-        if name not in self._jobs:
-            return []
+        needs = self._jobs[name].needs if name in self._jobs else ()
+        return [job.output for job in needs if self._plan.is_due(job) or self._is_forced(job)]
+
+    def _is_forced(self, job: Job) -> bool:
+        """Whether --forceall or --forcerun reaches a job. Rules are named after their tasks."""
         options = self._workflow.dag_settings
-        forced = options.forceall or options.forcerun
-        return [
-            job.output if self._plan.is_due(job) else ancient(job.output)
-            for job in self._jobs[name].needs
-            if forced or self._plan.is_due(job)
-        ]
+        if options.forceall or not options.forcerun:
+            return bool(options.forceall)
+        named = {job.task.rpartition(".")[2], job.output} & set(map(str, options.forcerun))
+        return bool(named) or any(map(self._is_forced, job.needs))
 
     def searches(self) -> list[str]:
         """The inputs of `tune`, which is planned only when it is asked for."""

@@ -37,4 +37,6 @@ def provide_cache_folder() -> None:
         cache.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=cache).close()
     except OSError:
-        os.environ["XDG_CACHE_HOME"] = str(Path(".snakemake/cache").absolute())
+        cache = Path(".snakemake/cache").absolute()
+        os.environ["XDG_CACHE_HOME"] = str(cache)
+        os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))

@@ -9,7 +9,7 @@ from metavqc.study.layout import FEATURES, REPORTS, RUNS
 
 # dvc.yaml names these for every study, also for one that params.yaml leaves out.
 FOLDERS = ("plots", "tables", "figures")
-BLANK = {"summary.csv": b"", "metrics.json": b"{}\n"}
+BLANK = {"summary.csv": b"\n", "metrics.json": b"{}\n", **{f"{n}/.keep": b"" for n in FOLDERS}}
 
 
 def run(runs: list[str], drawn: dict[str, str | None], others: dict[str, str]) -> None:
