@@ -78,7 +78,9 @@ class Sources:
                 raise UserError(f"cannot find the module {root}")
         named = {PACKAGE, *(_top(root) for root in roots)}
         waiting = [(name, PACKAGE) for root in roots for name in _with_parents(root)]
-        seen, libraries, found = set(), set(), {}
+        seen: set[str] = set()
+        libraries: set[str] = set()
+        found: dict[str, tuple[str, str]] = {}
         while waiting:
             name, importer = waiting.pop()
             top = _top(name)
