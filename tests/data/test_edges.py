@@ -38,3 +38,10 @@ def test_faint_brightness_is_not_lost_among_strong_edges():
     images = rng.integers(0, 200, (400, 16, 16)) + 10 * lit[:, None, None]
     angles = FeatureMap.fit(images, FeatureSpec(edges=True)).transform(images)
     assert np.abs(np.corrcoef(angles.T, lit)[-1, :-1]).max() > 0.5
+
+
+def test_channels_may_come_first():
+    last = np.random.default_rng(0).integers(0, 256, (40, 9, 7, 3))
+    first, spec = last.transpose(0, 3, 1, 2), FeatureSpec(edges=True)
+    expected = FeatureMap.fit(last, spec).transform(last)
+    assert (FeatureMap.fit(first, spec).transform(first) == expected).all()

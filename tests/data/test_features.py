@@ -146,3 +146,20 @@ def test_transform_names_the_fault(raw, message):
 def test_too_large_a_problem_is_refused():
     with pytest.raises(UserError, match="at most 4,096 values a sample"):
         fit(np.broadcast_to(np.uint8(0), (5000, 16384)))
+
+
+def test_pixels_on_another_scale_than_in_training_are_refused():
+    x = images(30)
+    with pytest.raises(UserError, match="pass them unscaled"):
+        fit(x.astype(np.float32)).transform(x / 255)
+    for scaled in x / 255, (x - 128.0) / 50, x > 128:
+        with pytest.raises(UserError, match="up to 255, but the model was trained on scaled"):
+            fit(scaled).transform(x)
+        assert fit(scaled).transform(np.ones_like(x)).shape == (30, 8)
+    assert fit(x / 255, standardise=True).transform(x).shape == (30, 8)
+
+
+def test_an_overflow_is_an_error_and_not_a_prediction():
+    rows = np.random.default_rng(0).normal(size=(20, 3))
+    with pytest.raises(UserError, match="overflow"):
+        fit(rows * 1e-300).transform(rows * 1e90)

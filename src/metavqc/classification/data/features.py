@@ -22,6 +22,7 @@ MAX_PCA_SIDE = 4096
 # With fewer samples than values, the whole training split is held as float64.
 MAX_WIDE_VALUES = 2**27
 _BLOCK_VALUES = 2**20
+_MOST_COLOURS = 4
 # A component with less than this share of the first one's variance is rounding error.
 _NEGLIGIBLE = 1e-12
 
@@ -54,6 +55,8 @@ class FeatureMap:
     edges: bool
     # The training images were whole numbers past 1, so images scaled to 0..1 are a mistake.
     whole_pixels: bool
+    # The training images were scaled, so whole numbers past this are a mistake.
+    pixel_limit: float
     mean: np.ndarray
     unit: np.ndarray
     components: np.ndarray
@@ -69,6 +72,7 @@ class FeatureMap:
             raise UserError(f"training samples should be rows or images, not of shape {x.shape}")
         images, rows = x.ndim > 2, x.reshape(len(x), -1)
         standardise, edges = images and spec.standardise, images and spec.edges
+        whole, limit = _pixel_scale(rows) if images and not standardise else (False, math.inf)
         if edges:
             rows = _described(rows, x.shape[1:], standardise)
         _check_size(*rows.shape)
@@ -84,7 +88,8 @@ class FeatureMap:
             sample_shape=x.shape[1:],
             standardise=standardise,
             edges=edges,
-            whole_pixels=bool(images and not standardise and x.dtype.kind != "f" and x.max() > 1),
+            whole_pixels=whole,
+            pixel_limit=limit,
             mean=np.asarray(mean),
             unit=unit,
             components=np.zeros((spec.features, rows.shape[1])),
@@ -104,16 +109,15 @@ class FeatureMap:
 
     def transform(self, raw: ArrayLike) -> np.ndarray:
         """Angles [samples, features] of one sample or many, shaped as in training or flat."""
-        x = as_numbers(raw, "the samples")
-        if self.whole_pixels and x.dtype.kind == "f" and (x <= 1).all() and (x % 1).any():
-            raise UserError(
-                "these images look scaled to 0..1, but the model was trained on whole pixel "
-                "values; pass them unscaled"
-            )
-        rows = self._rows(x)
+        rows = self._rows(as_numbers(raw, "the samples"))
+        self._check_pixels(rows)
         if self.edges and len(rows):
             rows = _described(rows, self.sample_shape, self.standardise)
-        return np.clip(self.offset + self.gain * self._scores(rows), *self.limits)
+        with np.errstate(over="ignore", invalid="ignore"):
+            angles = self.offset + self.gain * self._scores(rows)
+        if not np.isfinite(angles).all():
+            raise UserError("the samples overflow when scaled as in training; check their units")
+        return np.clip(angles, *self.limits)
 
     def to_arrays(self) -> Arrays:
         return {
@@ -128,6 +132,7 @@ class FeatureMap:
             bool(stored.pop("standardise")),
             bool(stored.pop("edges")),
             bool(stored.pop("whole_pixels")),
+            float(stored.pop("pixel_limit")),
             **stored,
         )
 
@@ -139,6 +144,19 @@ class FeatureMap:
             return x.reshape(-1, size)
         images = f"images of shape {self.sample_shape} or " if len(self.sample_shape) > 1 else ""
         raise UserError(f"expected {images}rows of {size} values, not an array of shape {x.shape}")
+
+    def _check_pixels(self, rows: np.ndarray) -> None:
+        largest = float(rows.max(initial=0))
+        if self.whole_pixels and largest <= 1 and not _whole(rows):
+            raise UserError(
+                "these images look scaled to 0..1, but the model was trained on whole pixel "
+                "values; pass them unscaled"
+            )
+        if largest > self.pixel_limit and _whole(rows):
+            raise UserError(
+                f"these images hold whole pixel values up to {largest:g}, but the model was "
+                "trained on scaled ones; scale them in the same way"
+            )
 
     def _centred(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         for block in _blocks(rows, self.standardise and not self.edges):
@@ -154,6 +172,16 @@ class FeatureMap:
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)
+
+
+def _whole(rows: np.ndarray) -> bool:
+    return rows.dtype.kind != "f" or not any((block % 1).any() for block in _blocks(rows))
+
+
+def _pixel_scale(rows: np.ndarray) -> tuple[bool, float]:
+    """`whole_pixels` and `pixel_limit` of the training images."""
+    largest = float(rows.max())
+    return (True, math.inf) if largest > 1 and _whole(rows) else (False, max(1, 2 * largest))
 
 
 def _check_size(samples: int, size: int) -> None:
@@ -178,9 +206,14 @@ def _blocks(rows: np.ndarray, standardise: bool = False, growth: int = 1) -> Ite
 
 
 def _described(rows: np.ndarray, shape: tuple[int, ...], standardise: bool) -> np.ndarray:
-    """The edge descriptors of flattened images. Axes past the second are channels."""
-    height, width, *_ = (*_squeezed(shape), 1, 1)
+    """The edge descriptors of flattened images, whose channels come last or, if few, first."""
+    shape = _squeezed(shape)
     blocks = _blocks(rows, standardise, growth=4 * DIRECTIONS)
+    if len(shape) == 3 and shape[0] <= _MOST_COLOURS < shape[2]:
+        channels, height, width = shape
+        blocks = (b.reshape(len(b), channels, -1).swapaxes(1, 2).copy() for b in blocks)
+    else:
+        height, width, *_ = (*shape, 1, 1)
     return np.concatenate([describe(b.reshape(len(b), height, width, -1)) for b in blocks])
 
 
