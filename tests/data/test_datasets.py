@@ -198,3 +198,10 @@ def test_real_sets_give_the_known_logistic_accuracy(shared, name, sizes, accurac
     assert [len(prepared[f"{split}_y"]) for split in arrays.SPLITS] == sizes
     model = LogisticRegression().fit(prepared["train_x"], prepared["train_y"])
     assert model.score(prepared["test_x"], prepared["test_y"]) == pytest.approx(accuracy, abs=0.007)
+
+
+def test_labels_stored_as_bytes_are_utf8(write_npz):
+    names = np.array(["bénin".encode(), b"malin"])
+    sizes = {"train_labels": 44, "val_labels": 22, "test_labels": 33}
+    path = write_npz(**{key: names[np.arange(size) % 2] for key, size in sizes.items()})
+    assert load(path).class_names == ["bénin", "malin"]

@@ -55,6 +55,8 @@ SAVED = {
     "repeated header": CLEAN.replace("3.5,", f"{HEADER}\n3.5,"),
     "pandas index": with_first_column(""),
     "pandas index saved twice": with_first_column("Unnamed: 0"),
+    "joined identifier": with_first_column("PatientID"),
+    "dotted identifier": with_first_column("sample.id"),
     "identifier": with_first_column("Sample_ID", "S{}"),
 }
 
@@ -114,6 +116,7 @@ def test_what_pandas_writes_is_read_exactly(tmp_path_factory, x, marks, index):
         (CLEAN.replace("petal width", "w").replace(",", " "), "reads as one column"),
         (CLEAN.replace("980", "NaN"), "line 3, column 'mass': the value is missing or NaN"),
         (CLEAN.replace("980", ""), "line 3, column 'mass': the value is missing"),
+        (CLEAN.replace("980", "9_8"), "'9_8' is not a number"),
         (CLEAN.replace("980", "inf"), "not a finite number"),
         (GERMAN.replace("2400", "heavy"), "line 5, column 'mass': 'heavy' is not a number"),
         (with_first_column("colour", "red"), "column 'colour': 'red' is not a number"),
@@ -166,6 +169,7 @@ def test_a_file_past_the_limit(write, monkeypatch):
 def test_ignored_columns_and_a_measurement_named_like_an_identifier(write):
     assert load(write(with_first_column("note", "x")), ignore="Note").columns[0] == "petal width"
     assert load(write(with_first_column("ID", "{}.5"))).columns[0] == "ID"
+    assert load(write(with_first_column("Lipid"))).columns[0] == "Lipid"
 
 
 def test_numeric_labels_sort_as_numbers_and_are_never_indices(write):
@@ -189,3 +193,21 @@ def test_samples_to_predict_match_columns_by_name(write):
 )
 def test_pixel_rows_with_or_without_a_header(write, text):
     assert np.array_equal(read_samples(write(text), None), [[5, 6, 7], [8, 9, 0]])
+
+
+def test_no_sample_is_taken_for_a_header(write):
+    assert read_samples(write("5,6,7\n1,2,3"), None).tolist() == [[5, 6, 7], [1, 2, 3]]
+    assert read_samples(write("0,1\n4,5\n0,1"), ["0", "1"]).tolist() == [[4, 5], [0, 1]]
+    with pytest.raises(UserError, match="line 1: 0 could be a sample or the header"):
+        read_samples(write("0\n4\n8"), None)
+
+
+def test_an_underscore_does_not_join_a_labels_digits(write):
+    path = write(CLEAN.replace("rosé", "1_2").replace("white", "12"))
+    assert load(path).class_names == ["12", "1_2"]
+
+
+def test_a_row_of_totals_is_not_predicted(write):
+    with pytest.raises(UserError, match="line 4: a row of totals"):
+        read_samples(write("id,mass\n1,5\n2,6\nTotal,11"), ["mass"])
+    assert len(read_samples(write("kind,mass\ntotal,5\npartial,6\ntotal,7"), ["mass"])) == 3

@@ -131,6 +131,9 @@ def _from_npz(path: Path, *, official: bool) -> _Source:
         return _official(published.labels, list(zip(samples, flat, strict=True)))
     if official:
         raise UserError(f"{path} holds labels that {path.stem} does not have")
+    flat = [
+        np.char.decode(y, "utf-8", "backslashreplace") if y.dtype.kind == "S" else y for y in flat
+    ]
     names, numbered = number_labels(*(y.ravel().astype(str).tolist() for y in flat))
     return _Source(names, list(map(Split, samples, numbered)))
 

@@ -31,7 +31,8 @@ def label_key(label: object) -> float | str:
         number = float(text.replace(",", "."))
     except ValueError:
         return text
-    return number if math.isfinite(number) else text
+    # Python reads "1_2" as 12.
+    return number if math.isfinite(number) and "_" not in text else text
 
 
 def number_labels(train: Iterable, *others: Iterable) -> tuple[list[str], list[np.ndarray]]:
@@ -54,7 +55,10 @@ def choose_classes(
 ) -> list[int]:
     """The indices in `names` of the `wanted` classes, in the order asked for."""
     if len(names) < 2:
-        raise UserError(f"{where} has a single class, {names[0]!r}; training needs two or more")
+        raise UserError(
+            f"{where} has a single class, {names[0]!r} (letter case does not count); "
+            "training needs two or more"
+        )
     places = {label_key(name): place for place, name in enumerate(names)}
     # Where labels are numbers, a number can only mean a label.
     if not any(isinstance(key, float) for key in places):

@@ -3,12 +3,14 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Self
+
+import numpy as np
 
 from metavqc.classification.data.labels import folded, label_key
 from metavqc.errors import UserError
@@ -24,6 +26,26 @@ Row = tuple[int, list[str]]
 def column_key(name: str) -> str:
     """Equal for "Sepal Length" and "sepal_length"."""
     return folded(name.replace("_", " "))
+
+
+def column_places(names: Iterable[object]) -> dict[str, list[int]]:
+    """The columns that go by each `column_key`."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(column_key(str(name)), []).append(place)
+    return places
+
+
+def select_columns(x: np.ndarray, names: Iterable[object], wanted: Sequence[str]) -> np.ndarray:
+    """The `wanted` columns, in that order, of a row or rows whose columns have these `names`."""
+    places, chosen = column_places(names), []
+    for name in wanted:
+        found = places.get(column_key(name), [])
+        if len(found) != 1:
+            amount = f"{len(found)} columns named" if found else "no column"
+            raise UserError(f"the samples have {amount} {name!r}")
+        chosen += found
+    return x[..., chosen]
 
 
 def holds_numbers(cells: list[str]) -> bool:
@@ -65,18 +87,15 @@ class Sheet:
 
     @cached_property
     def places(self) -> dict[str, list[int]]:
-        """The columns that go by each `column_key`."""
-        places: dict[str, list[int]] = {}
-        for place, name in enumerate(self.names):
-            places.setdefault(column_key(name), []).append(place)
-        return places
+        return column_places(self.names)
 
     def rows(self) -> Iterator[Row]:
         """The line number and cells of each sample, at least as many cells as the header has."""
         width = len(self.names)
+        # Files that were joined end to end repeat their header; one of numbers may be a sample.
+        worded = any(isinstance(label_key(name), str) for name in self.names)
         for line, cells in _filled_rows(self.path, self.separator):
-            # Files that were joined end to end repeat their header.
-            if line <= self.header_line or cells == self.names:
+            if line <= self.header_line or (worded and cells == self.names):
                 continue
             if _width(cells) > width:
                 raise UserError(

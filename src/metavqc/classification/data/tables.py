@@ -15,9 +15,11 @@ from metavqc.classification.data.sheets import Sheet, column_key, holds_numbers
 from metavqc.errors import UserError
 from metavqc.schema import unknown
 
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?"}
 # Row numbers and identifiers would give the class away in a file that is sorted by it.
-_IDENTIFIER = re.compile(r"unnamed: \d+(\.\d+)?|index|(.* )?id|row|rownames|#|no\.|nr\.?")
+_IDENTIFIER = re.compile(r"unnamed: \d+(\.\d+)?|index|(.*[ .-])?id|row|rownames|#|no\.|nr\.?")
+_JOINED_ID = re.compile(r"(?<=[a-z])(?=I[Dd]$)")  # as in PatientID, but not in Lipid
 _FRACTION = r"-?\d*[.,]0*[1-9]\d*"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}([{group}' \u00a0\u202f]\d{{3}})+([{point}]\d*)?"
 _GROUPED_WITH_POINT = re.compile(_GROUPED.format(group=",", point="."))
@@ -58,15 +60,30 @@ def read_labelled(
 def read_columns(path: Path, names: Sequence[str] | None) -> np.ndarray:
     """The named columns, in that order. Without names: every feature column but one "label"."""
     sheet = Sheet.open(path, names[0] if names else None)
+    _refuse_totals(sheet)
     if names:
         return _numbers(sheet, [_find(sheet, name) for name in names])
     filled = [name for name in sheet.names if name]
     pandas_header = filled == [str(place) for place in range(len(filled))]
+    if pandas_header and sheet.names[0] and len(filled) <= 2:
+        raise UserError(
+            f"{path}, line {sheet.header_line}: {','.join(filled)} could be a sample or the "
+            "header that pandas writes; give the file a header of names"
+        )
     if not pandas_header and all(_with_point(name) is not None for name in filled):
         numbered = [str(place + 1) for place in range(len(sheet.names))]
         sheet = replace(sheet, header_line=sheet.header_line - 1, names=numbered)
     labels = {place for place, name in enumerate(sheet.names) if column_key(name) == "label"}
     return _numbers(sheet, _feature_columns(sheet, labels))
+
+
+def _refuse_totals(sheet: Sheet) -> None:
+    """In training its label gives such a row away; among samples to predict, nothing else does."""
+    lines = [(line, folded(cells[0]).rstrip(":") in _TOTALS) for line, cells in sheet.rows()]
+    if lines and lines[-1][1] and sum(total for _, total in lines) == 1:
+        raise UserError(
+            f"{sheet.path}, line {lines[-1][0]}: a row of totals is no sample; delete it"
+        )
 
 
 def _listed(sheet: Sheet) -> list[str]:
@@ -110,7 +127,7 @@ def _feature_columns(sheet: Sheet, taken: set[int]) -> list[int]:
 
 def _is_identifier(sheet: Sheet, column: int) -> bool:
     """Named like one, and without the fractions of a measurement that shares the name."""
-    if not _IDENTIFIER.fullmatch(column_key(sheet.names[column])):
+    if not _IDENTIFIER.fullmatch(column_key(_JOINED_ID.sub(" ", sheet.names[column]))):
         return False
     return not any(re.fullmatch(_FRACTION, cells[column].strip()) for _, cells in sheet.rows())
 
@@ -151,7 +168,8 @@ def _parse(
         for column in columns:
             text = cells[column]
             value = number(text)
-            if value is None or not math.isfinite(value):
+            # Python reads "1_2" as 12.
+            if value is None or not math.isfinite(value) or "_" in text:
                 return _Cell(line, column, text), with_comma
             if with_comma is None and "," in text:
                 with_comma = _Cell(line, column, text)
@@ -192,10 +210,10 @@ def _fault(sheet: Sheet, cell: _Cell) -> str:
     if folded(text) in _MISSING:
         return f"{place}: the value is missing or NaN ({text!r}); fill it in or delete the row"
     value = _with_point(text) or _with_comma(text)
-    if value is None:
+    if value is None or "_" in text:
         return (
             f"{place}: {text!r} is not a number; features must be numeric "
-            "(--ignore COLUMN, or the data setting `ignore`, leaves a column out)"
+            "(in training, --ignore COLUMN or the data setting `ignore` leaves a column out)"
         )
     if not math.isfinite(value):
         return f"{place}: {text!r} is not a finite number"
