@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import re
 from pathlib import Path
@@ -48,13 +49,34 @@ def test_predict_keeps_labels_as_text(cli, rows):
     expected = metavqc.load("run").predict_proba(rows)
     assert np.array([row[1:] for row in found], float) == pytest.approx(expected)
     assert "overwrite" in cli("predict run rows.csv --out rows.csv", fails=True)
+    assert "end in .csv" in cli("predict run rows.csv --out scans.npz", fails=True)
+    assert "trained on" in cli("predict run found.csv --out rows.csv", fails=True)
     assert "overwrite" in cli("export run --out run/run.json", fails=True)
+
+
+def test_predict_writes_utf8_whatever_the_console(cli, monkeypatch):
+    Path("w.csv").write_text("a,kind\n1,é\n2,é\n3,é\n7,b\n8,b\n9,b", encoding="utf-8")
+    cli("classify w.csv --label kind --optimizer logistic --out run")
+    console = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    monkeypatch.setattr("sys.stdout", console)
+    cli("predict run w.csv")
+    assert console.buffer.getvalue().decode().startswith("predicted,p(b),p(é)\né,")
 
 
 def test_predict_takes_a_sets_name(cli):
     cli(f"classify digits --classes 3,8 --out run {QUICK}")
     found = [line.split(",")[0] for line in cli("predict run digits").splitlines()[1:]]
     assert found == [("3", "8")[i] for i in np.load("run/predictions.npz")["test_predicted"]]
+
+
+def test_a_named_tables_columns_are_found_by_name(cli):
+    from sklearn.datasets import load_breast_cancer
+
+    load_breast_cancer(as_frame=True).frame.iloc[:, ::-1].to_csv("own.csv")
+    printed = cli("classify own.csv --label target --optimizer logistic --out run")
+    assert "columns (30): worst fractal dimension, " in printed
+    found = [int(line.split(",")[0]) for line in cli("predict run wdbc").splitlines()[1:]]
+    assert found == np.load("run/predictions.npz")["test_predicted"].tolist()
 
 
 def from_qasm(text):
@@ -109,6 +131,8 @@ def test_a_policy_predicts_and_exports(cli):
         ("--optimizer svc --gates 5", "control"),
         ("--gates 0", "search.gates: "),
         ("--set circuit.qubits=16 --set circuit.layers=8", "limit of 4,096"),
+        ("--set circuit.qubits=24 --set data.features=2", "limit of 16 qubits"),
+        ("--preset paper --gates 1000 --set circuit.qubits=24", "limit of 16 qubits"),
         ("--backend gpu", "backend: "),
         ("--seed -1", "seed: "),
         ("--set search=3", "search: should be a mapping"),

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -211,6 +212,12 @@ def test_the_model_takes_a_data_frames_columns_by_name(trained):
     model, frame = Classifier.from_run(trained("paper")), load_breast_cancer(as_frame=True).data
     expected = model.predict_proba(frame.to_numpy())
     assert (model.predict_proba(frame.iloc[:, ::-1]) == expected).all()
+    respelled = frame.rename(columns=lambda name: f" {name.title()}").assign(note="text")
+    assert (model.predict_proba(respelled) == expected).all()
+    assert (model.predict_proba(frame.set_axis(range(30), axis=1)) == expected).all()
+    numbered = replace(model, columns=[str(i) for i in range(30)])
+    reordered = frame.set_axis(range(30), axis=1).iloc[:, ::-1]
+    assert (numbered.predict_proba(reordered) == expected).all()
     assert isinstance(model.circuit(frame.iloc[0]), cirq.Circuit)
     assert model.predict_proba(frame.iloc[0, ::-1]) == pytest.approx(expected[:1])
     with pytest.raises(UserError, match="no column 'mean radius'"):

@@ -102,6 +102,7 @@ class _Fit:
         config, refine = self.config, self.config.refine
         if config.optimizer == ADAM:
             angles = AngleGenome(template, config, self.features)
+            self._require_narrow(angles)
             budget = config.settings["epochs"] * adam.epoch_cost(angles)
             return self._best(angles, self._descend(angles), budget)
         assert config.optimizer and config.evaluations
@@ -111,6 +112,7 @@ class _Fit:
             genome = GateGenome(template, config.search)
         else:
             genome = AngleGenome(template, config, self.features)
+        self._require_narrow(genome)
         batches = self._search(genome, config.optimizer, config.settings, config.evaluations)
         found = self._best(genome, batches, budget)
         if not refine:
@@ -121,6 +123,21 @@ class _Fit:
         genome = AngleGenome(loose, config, self.features)
         batches = self._search(genome, refine.optimizer, refine.settings, refine.evaluations)
         return self._best(genome, batches, budget, found)
+
+    def _require_narrow(self, genome: Genome) -> None:
+        """Refuses a fit that would call qsim for most candidates and samples, and so take days."""
+        from metavqc.engine.evaluation import WIDEST_STATE, Evaluator
+
+        typical = genome.decode(np.random.default_rng(0).random((3, len(genome.x0)))).program
+        if self.config.backend != "fast" or typical.qubits <= WIDEST_STATE:
+            return
+        plan = Evaluator(typical.gates, typical.terms, typical.amplitudes, typical.qubits, 0)
+        if len(plan.wide) >= 2:
+            raise UserError(
+                f"this circuit entangles more than the limit of {WIDEST_STATE} qubits, so each "
+                "candidate and sample needs a simulator call; use fewer qubits, classes, layers "
+                "or gates, or pass --backend qsim with a small budget"
+            )
 
     def _search(self, genome: Genome, name: str, settings: Mapping[str, Any], left: int) -> Batches:
         fitness = Fitness(genome, self.config, self.features, self.labels)

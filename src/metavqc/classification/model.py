@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from metavqc.classification.champion import Champion
 from metavqc.classification.controls import Control
 from metavqc.classification.data.features import FeatureMap, as_numbers
+from metavqc.classification.data.sheets import select_columns
 from metavqc.engine.program import Program
 from metavqc.errors import UserError
 from metavqc.store.files import unpack_json
@@ -67,12 +68,10 @@ class Classifier:
 
     def encode(self, X: Any) -> np.ndarray:
         """The Program's inputs for raw samples. A data frame's columns are found by name."""
-        labels = X.keys() if hasattr(X, "iloc") else []
-        names = [name for name in labels if isinstance(name, str)]
-        if self.columns and names:
-            if missing := [name for name in self.columns if name not in names]:
-                raise UserError(f"the samples have no column {missing[0]!r}")
-            X = X[self.columns]
+        names = list(X.keys()) if hasattr(X, "iloc") else []
+        # A frame made from a bare array has only positions for names.
+        if self.columns and names and names != list(range(len(self.columns))):
+            X = select_columns(X.to_numpy(), names, self.columns)
         return self.feature_map.transform(X)
 
     def inputs(self, angles: np.ndarray) -> np.ndarray:

@@ -50,6 +50,7 @@ def classify(
     """Train a circuit to classify images or rows."""
     from metavqc.params import load_section
     from metavqc.schema import merge, nest
+    from metavqc.store.files import unpack_json
 
     given = {
         "search.gates": gates,
@@ -85,7 +86,10 @@ def classify(
         f"{title} ({config.preset}): {work} on {used}{samples:,} training samples "
         f"in {run.times['seconds']:.1f} s"
     )
-    print(f"  classes: {', '.join(record['class_names'])}")
+    print(f"  classes: {' | '.join(record['class_names'])}")
+    if columns := unpack_json(features["info"])["columns"]:
+        shown = columns if len(columns) <= 8 else [*columns[:4], "...", *columns[-2:]]
+        print(f"  columns ({len(columns):,}): {', '.join(shown)}")
     if config.circuit:
         print(
             f"  qubits: {record['qubits']}; gates: {record['gates']}, of which "

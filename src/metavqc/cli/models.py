@@ -34,16 +34,19 @@ def predict(
     from metavqc.report.tables import csv_cell
     from metavqc.store.files import write_bytes
 
+    if out and out.suffix.lower() != ".csv":
+        raise UserError(f"--out should end in .csv, not {out.name!r}")
     _refuse_overwrite(out, folder, source)
     model, config = _load(folder)
     samples = _samples(source, model, config, raw)
     rows = _predictions(model, samples) if "data" in config else _actions(model, samples, seed)
     table = io.StringIO()
     csv.writer(table, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
+    content = table.getvalue().encode()
     if out is None:
-        print(table.getvalue(), end="")
+        typer.echo(content, nl=False)
     else:
-        write_bytes(out, table.getvalue().encode())
+        write_bytes(out, content)
         print(f"wrote {len(rows) - 1:,} rows to {out}")
 
 
@@ -107,13 +110,18 @@ def _load(folder: Path) -> tuple[Any, dict[str, Any]]:
 def _refuse_overwrite(out: Path | None, folder: Path, source: str | None) -> None:
     from metavqc.store.runs import RECORD, TIMES, read_record
 
-    needed = [folder / name for name in (RECORD, TIMES, *read_record(folder)["files"])]
+    record = read_record(folder)
+    trained_on = record["config"].get("data", {}).get("dataset")
+    if out and trained_on and out.exists() and out.resolve() == Path(trained_on).resolve():
+        raise UserError(f"--out would overwrite {out}, which the run was trained on")
+    needed = [folder / name for name in (RECORD, TIMES, *record["files"])]
     if out and out.resolve() in [path.resolve() for path in (*needed, Path(source or folder))]:
         raise UserError(f"--out would overwrite {out}, which this command reads")
 
 
 def _samples(source: str, model: Any, config: dict[str, Any], raw: Path) -> "np.ndarray":
     from metavqc.classification.data.datasets import load_dataset, read_samples
+    from metavqc.classification.data.sheets import select_columns
     from metavqc.classification.data.spec import FeatureSpec
 
     if "data" not in config:
@@ -121,7 +129,10 @@ def _samples(source: str, model: Any, config: dict[str, Any], raw: Path) -> "np.
     if Path(source).suffix:
         return read_samples(Path(source), model.columns)
     spec = FeatureSpec.parse({**config["data"], "dataset": source, "label": None, "ignore": []})
-    return load_dataset(spec, raw).test.x
+    named = load_dataset(spec, raw)
+    if model.columns and named.columns:
+        return select_columns(named.test.x, named.columns, model.columns)
+    return named.test.x
 
 
 def _row(samples: "np.ndarray", row: int) -> "np.ndarray":
