@@ -16,6 +16,8 @@ def test_a_run_reads_back_whole(tmp_path):
     run = read_run(tmp_path)
     assert (run.record["format"], run.record["held_out"], run.curve) == (1, 0.1, RUN.curve)
     assert run.arrays["champion"]["w"].tolist() == [1, 1]
+    write_run(tmp_path, Run({"config": {}}))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["run.json", "times.json"]
 
 
 @pytest.mark.parametrize("name", ["run.json", "curve.csv", "champion.npz", "times.json"])

@@ -1,5 +1,6 @@
 """The `metavqc` command. Each module holds one group of commands and imports its work lazily."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -39,6 +40,8 @@ def application(arguments: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names may not fit the console
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         application(arguments)(arguments, prog_name="metavqc")
     except (UserError, OSError) as error:

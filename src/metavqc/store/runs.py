@@ -17,6 +17,7 @@ from metavqc.store import files
 
 FORMAT = 1
 RECORD, CURVE, TIMES = "run.json", "curve.csv", "times.json"
+_NAMES = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def write_run(folder: Path, run: Run) -> None:
     contents[RECORD] = files.json_bytes({**record, "checksum": _seal(record)})
     for name, content in contents.items():
         files.write_bytes(folder / name, content)
+    for name in set(_NAMES) - set(contents):  # of a run that this one replaces
+        (folder / name).unlink(missing_ok=True)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -99,8 +102,7 @@ def require_free(folder: Path, config: Mapping[str, Any]) -> None:
     """Refuses a folder in which a new run would replace another run, or other files."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file; a run needs a folder")
-    names = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz")
-    found = next((name for name in names if (folder / name).exists()), None)
+    found = next((name for name in _NAMES if (folder / name).exists()), None)
     try:
         same = read_record(folder)["config"] == config
         cause = "a run with other settings"
