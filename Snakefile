@@ -84,6 +84,6 @@ for kind, output in {
         input: lambda wildcards: schedule.needs(wildcards.name)
         output: output
         log: "logs/{part}/{name}.log"
-        priority: 0 if kind.startswith("train") else 1  # others wait for these
+        priority: lambda wildcards: schedule.priority(wildcards.name)
         message: "{rule} {wildcards.name}"
         shell: "{runner} {wildcards.name} {log}"

@@ -22,6 +22,7 @@ class Schedule:
         self._workflow = workflow
         self._jobs: dict[str, Job] = {}
         self._logs: dict[str, Path] = {}  # of the jobs that run
+        self._pilots: dict[str, str] = {}  # a run for each compiled circuit
         # A cluster node reads the Snakefile again, for jobs whose orders are already written.
         if workflow.is_main_process:
             from metavqc.study.plan import Plan
@@ -42,6 +43,13 @@ class Schedule:
             return bool(options.forceall)
         named = {job.task.rpartition(".")[2], job.output} & set(map(str, options.forcerun))
         return bool(named) or any(map(self._is_forced, job.needs))
+
+    def priority(self, name: str) -> int:
+        """Runs come last, led by one for each circuit, so that cores compile different kernels."""
+        job = self._jobs.get(name)
+        if job is None or "compiled" not in job.arguments:
+            return 2
+        return int(self._pilots.setdefault(job.arguments["compiled"], name) == name)
 
     def searches(self) -> list[str]:
         """The inputs of `tune`, which is planned only when it is asked for."""
