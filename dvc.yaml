@@ -64,15 +64,15 @@ params:
 
 plots:
   - reports/rl/plots/held_out.csv:
-      {template: bar_horizontal, x: held_out, y: cell, title: Held-out return}
+      {template: .dvc/plots/bars.json, x: held_out, y: cell, title: Held-out return}
   - reports/rl/plots/learning.csv:
       {template: reports/rl/plots/curves.json, x: steps, y: best, title: Best training return}
   - reports/classification/plots/test.csv:
-      {template: bar_horizontal, x: test_balanced_accuracy, y: cell, title: Balanced test accuracy}
+      {template: .dvc/plots/bars.json, x: test_balanced_accuracy, y: cell, title: Balanced test accuracy}
   - reports/classification/plots/convergence.csv:
       {template: reports/classification/plots/curves.json, x: evaluations, y: best, title: Best fitness}
   - reports/hardware/plots/accuracy.csv:
-      {template: bar_horizontal, x: accuracy, y: cell, title: Accuracy by device}
+      {template: .dvc/plots/bars.json, x: accuracy, y: cell, title: Accuracy by device}
   - reports/hardware/plots/shots.csv:
       {template: reports/hardware/plots/curves.json, x: shots, y: accuracy, title: Emulated accuracy by shots}
   - reports/hardware/plots/noise.csv:

@@ -15,6 +15,7 @@ FILES = (
     "profiles/slurm/config.yaml",
     ".dvc/config",
     ".dvc/.gitignore",
+    ".dvc/plots/bars.json",
     ".dvcignore",
     ".gitignore",
 )
