@@ -1,4 +1,4 @@
-"""A policy circuit of your own. In params.yaml: `policy: {circuit: examples.my_circuit:circuit}`."""
+"""A policy circuit of your own: `policy: {circuit: examples.my_circuit:circuit}`."""
 
 import itertools
 

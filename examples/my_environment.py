@@ -1,4 +1,4 @@
-"""An environment of your own. In params.yaml: `environments: [examples.my_environment:Corridor]`."""
+"""An environment of your own: `environments: [examples.my_environment:Corridor]`."""
 
 import gymnasium
 import numpy as np
