@@ -1,5 +1,6 @@
 """What a run costs beyond its fitness: the optimizers, a real environment, and starting up."""
 
+import contextlib
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,8 @@ from metavqc.rl.environments import make_env
 from metavqc.rl.prepare import prepare
 from metavqc.rl.rollouts import STEPS, Rollouts
 from metavqc.rl.train import train
+from metavqc.study.jobs import write_orders
+from metavqc.study.plan import Plan
 
 SECTION = load_section("rl", None)
 METAVQC = Path(sys.executable).with_name("metavqc")
@@ -73,14 +76,13 @@ def environments():
         config = SECTION.resolve("tuned", name, overrides={"max_steps": 100})
         prepared = prepare(config.task)
         rollouts = Rollouts(config.task, Agent(config.task.policy, prepared), prepared)
-        for count in (1, 20, 500):
+        for count in (1, 20, 80):  # a larger population is played in batches of about 80
             start = rollouts.agent.start
             W = start + 0.01 * np.random.default_rng(0).normal(size=(count, len(start)))
-            few = W[: 20 if "MiniGrid" in name else 100]  # more only repeat the same batch
-            steps = rollouts(few, (0, 0, 0, 3))[:, STEPS].sum()
-            ours = measure.typical(lambda few=few, r=rollouts: r(few, (0, 0, 0, 3))) / steps
+            steps = rollouts(W, (0, 0, 0, 3))[:, STEPS].sum()
+            ours = measure.typical(lambda W=W, r=rollouts: r(W, (0, 0, 0, 3))) / steps
             vector = gymnasium.vector.SyncVectorEnv(
-                [lambda c=config: make_env(c.task)] * (3 * len(few))
+                [lambda c=config: make_env(c.task)] * (3 * len(W))
             )
             length = int(steps / vector.num_envs)
             actions = [vector.action_space.sample() for _ in range(length)]
@@ -93,9 +95,7 @@ def environments():
             theirs = measure.typical(alone) / (length * vector.num_envs)
             share = measure.times(ours / theirs)
             cells = (measure.duration(ours), measure.duration(theirs), share)
-            measure.row(name, 3 * len(few), *cells, measure.verdict("1.3x", ours <= 1.3 * theirs))
-            if len(few) < count:
-                break
+            measure.row(name, 3 * len(W), *cells, measure.verdict("1.3x", ours <= 1.3 * theirs))
 
 
 def starts():
@@ -108,16 +108,13 @@ def starts():
         run(METAVQC, "init", ".")
         Path(folder, "params.yaml").write_text(TINY)
         run(METAVQC.with_name("snakemake"), "rl")
-        record = next(Path(folder).glob("data/runs/**/run.json"))
-        order = next(
-            p
-            for p in Path(folder).glob("**/orders/*.json")
-            if record.parent.name in p.read_text() and "train" in p.read_text()
-        )
+        with contextlib.chdir(folder):
+            training = Plan().studies["rl"].runs[0]
+            write_orders([training])
 
         def job():
-            record.unlink()
-            run(sys.executable, "-m", "metavqc.study.runner", order.stem, "job.log")
+            Path(folder, training.output).unlink()
+            run(sys.executable, "-m", "metavqc.study.runner", training.name, "job.log")
 
         for name, work, limit in (
             ("metavqc --help", lambda: run(METAVQC, "--help"), 0.3),

@@ -55,5 +55,5 @@ class Agent:
             ups = rng.binomial(self.shots, np.clip((1 + np.nan_to_num(values)) / 2, 0, 1))
             values = 2 * ups / self.shots - 1
         if self.spaces.action_box:
-            return np.nan_to_num(values[:, 0] * self.gains(W))
-        return (chance[:, None] > self.thresholds(W, values)[:, 0]).sum(axis=1)
+            return np.fmax(np.fmin(values[:, 0] * self.gains(W), 1.0), -1.0)  # also drops NaN
+        return (chance[:, None] > self.thresholds(W, values)[:, 0]).argmin(axis=1)

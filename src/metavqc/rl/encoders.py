@@ -73,6 +73,8 @@ class Angle(Encoder):
     def size(self) -> None:
         if self.spaces.states:
             self.features = max(1, (self.spaces.states - 1).bit_length())
+            digits = np.arange(self.spaces.states)[:, None] >> np.arange(self.features) & 1
+            self.codes = self.spec.input_scale * (2.0 * digits - 1)  # binary digits, as ±1
         self.uploads = 1 if self.spec.circuit else self.spec.layers
         self.inputs = self.uploads * self.features
         self.start = np.ones(self.inputs * self.spec.train_input_scales)
@@ -82,9 +84,8 @@ class Angle(Encoder):
     def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if not self.spaces.states:
             values = self.scaled(rows)
-        else:  # a Discrete observation's binary digits, as ±1
-            digits = (rows - self.spaces.low[0]).astype(np.int64) >> np.arange(self.features) & 1
-            values = self.spec.input_scale * (2.0 * digits - 1)
+        else:
+            values = self.codes[(rows[..., 0] - self.spaces.low[0]).astype(np.intp)]
         values = np.concatenate([values] * self.uploads, axis=2)
         return np.arctan(values * W[:, None, : self.inputs] if len(self.start) else values)
 

@@ -116,7 +116,7 @@ class Rollouts:
             actions = self.agent.actions(W, rows, uniforms(keys, t), rng)
             rows, rewards, ended = self.episodes.step(live, actions, t)
             returns[live] += rewards
-            if ended.any():
+            if np.count_nonzero(ended):
                 lengths[live[ended]] = t + 1
                 going = ~ended
                 W, keys, rows, live = W[going], keys[going], rows[going], live[going]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,11 @@ class Spaces:
         """Action indices, or rows of values in [-1, 1], as the environment takes them."""
         if self.action_box is None:
             return (actions + self.first_action).tolist()
-        low, high = np.array(self.action_box["low"]), np.array(self.action_box["high"])
-        values = np.clip(low + (high - low) * (actions + 1) / 2, low, high)
-        return values.astype(self.action_box["dtype"]).reshape(-1, *self.action_box["shape"])
+        low, high, shape, dtype = self._box
+        values = np.minimum(low + (high - low) * (0.5 * actions + 0.5), high)
+        return values.astype(dtype).reshape(-1, *shape)
+
+    @cached_property
+    def _box(self) -> tuple[np.ndarray, np.ndarray, list[int], np.dtype]:
+        box: Any = self.action_box
+        return np.array(box["low"]), np.array(box["high"]), box["shape"], np.dtype(box["dtype"])

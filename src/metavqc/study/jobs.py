@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from metavqc.store.files import checksum
+from metavqc.store.files import checksum, json_bytes, write_json
+from metavqc.study.layout import ORDERS
 from metavqc.study.sources import Code, Sources
 
 DIGITS = 16
@@ -64,6 +65,19 @@ class Jobs:
         task = f"{TASKS}.deliver"
         self.by_name[name] = Job(name, "", task, arguments, self.sources.code([task]), needs)
         return self.by_name[name]
+
+
+def write_orders(jobs: Iterable[Job]) -> None:
+    """Writes down what each job is to do, so that the runner need not plan."""
+    written = set()
+    for job in jobs:
+        code = ORDERS / f"code-{job.code.digest}.json"
+        if code not in written:
+            write_json(code, job.code.files)
+            written.add(code)
+        order = {key: getattr(job, key) for key in ("task", "arguments", "output", "data")}
+        # In place, because jobs lock this file.
+        (ORDERS / f"{job.name}.json").write_bytes(json_bytes({**order, "code": str(code)}))
 
 
 def slug(parts: Iterable[object]) -> str:

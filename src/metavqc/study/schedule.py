@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from metavqc.errors import UserError
-from metavqc.store.files import json_bytes, write_json
-from metavqc.study.jobs import Job
+from metavqc.study.jobs import Job, write_orders
 from metavqc.study.layout import ORDERS
 from metavqc.study.workspace import lock
 
@@ -87,19 +86,11 @@ class Schedule:
                 print(f"error: job {message}", end="", file=sys.stderr)
 
     def _write_orders(self) -> None:
-        written = set()
         for name, log in self._logs.items():
             if name not in self._jobs:
                 raise UserError(f"params.yaml and the code as they are now have no job {name}")
-            job = self._jobs[name]
-            code = ORDERS / f"code-{job.code.digest}.json"
-            if code not in written:
-                write_json(code, job.code.files)
-                written.add(code)
-            order = {key: getattr(job, key) for key in ("task", "arguments", "output", "data")}
-            # In place, because jobs lock this file.
-            (ORDERS / f"{name}.json").write_bytes(json_bytes({**order, "code": str(code)}))
             log.unlink(missing_ok=True)
+        write_orders(self._jobs[name] for name in self._logs)
 
 
 @contextmanager
