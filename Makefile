@@ -36,8 +36,8 @@ paper: data
 bench: $(READY) $(UV)
 	.venv/bin/python benchmarks/run.py
 
-publish:
-	@test -f reports/index.html || { echo "There is no report to publish yet: run make." >&2; exit 1; }
+# The page must be as new as the tables beside it.
+publish: all
 	rm -rf reports/published.partial
 	mkdir reports/published.partial
 	cp -R reports/index.html $(wildcard reports/rl reports/classification reports/hardware) reports/published.partial

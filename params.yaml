@@ -3,7 +3,6 @@
 rl:
   seeds: [0, 1, 2, 3, 4]
   environments: [CartPole-v1, MiniGrid-Empty-5x5-v0]
-  run: [paper, tuned, classical]  # the presets that the study runs
   levels: {CartPole-v1: 475, MiniGrid-Empty-5x5-v0: 0.85}  # the return that learning speed is timed to
 
   # A run takes its preset's `defaults`, then each matching entry of `environments` in order.

@@ -100,7 +100,8 @@ def compare(environment, kind, config, prepared, population):
             assert np.isclose(returns, checked).mean() >= 0.98, f"{name} disagrees on {work}"
             theirs = measure.typical(lambda peer=peer: peer(longest))
             target = targets.get(count) if kind == "untrained" else None
-            measure.comparison(work, ours, name, theirs / count, target, max(first - theirs, 0))
+            compilation = first - theirs if kind == "untrained" else None  # the shapes repeat
+            measure.comparison(work, ours, name, theirs / count, target, compilation)
         if count == 20:
             stepwise.max_steps = min(longest, CHECKED_STEPS)
             played, seconds = measure.once(lambda W=W: stepwise(W, DRAW))

@@ -31,7 +31,7 @@ def champion(preset, method, dataset, seed):
         FEATURES[preset, dataset] = prepare(config.data, measure.RAW)
     prepared = FEATURES[preset, dataset]
     model = Classifier.from_run(train(config, prepared, None))
-    return model.program, model.inputs(prepared["train_x"][:SAMPLES])
+    return model.program, prepared["train_x"][:SAMPLES]
 
 
 def default_gates(program, x, device):

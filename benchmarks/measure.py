@@ -21,9 +21,10 @@ def once(function):
 
 def typical(function, seconds=0.4):
     """The median seconds of a warm call, over at least three."""
-    times = []
-    while len(times) < 3 or sum(times) < seconds:
+    times, spent = [], 0
+    while len(times) < 3 or spent < seconds:
         times.append(once(function)[1])
+        spent += times[-1]
     return statistics.median(times)
 
 

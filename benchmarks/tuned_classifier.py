@@ -18,7 +18,6 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from metavqc.classification.controls import fit_control
-from metavqc.classification.data.catalogue import RAW
 from metavqc.classification.data.datasets import load_dataset
 from metavqc.classification.data.features import FeatureMap
 from metavqc.classification.data.prepare import prepare
@@ -29,6 +28,7 @@ from metavqc.classification.settings import Config, Section
 from metavqc.classification.train import train
 from metavqc.errors import UserError
 from metavqc.params import load_section
+from metavqc.study.layout import RAW
 
 FOLDS, MARGIN = 5, 0.02
 REPORTING_SEEDS = range(10)

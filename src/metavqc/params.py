@@ -37,17 +37,21 @@ def parse_yaml(text: str | bytes) -> Any:
         raise UserError(str(error).splitlines()[0]) from None
 
 
+def read_yaml(path: Path) -> Any:
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        return parse_yaml(path.read_bytes())
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
 def read_params(path: Path | None) -> dict[str, Any]:
     """The sections of a params.yaml (None: the packaged one), without those left empty."""
     path = path or template_folder() / "params.yaml"
     if not path.is_file():
         raise UserError(f"{path} is missing; `metavqc init DIR` writes a study to start from")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    try:
-        params = parse_yaml(path.read_bytes())
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
+    params = read_yaml(path)
     if not isinstance(params, dict):
         raise UserError(f"{path} should hold one or more of the sections {', '.join(STUDIES)}")
     for key in params:

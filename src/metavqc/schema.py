@@ -35,6 +35,7 @@ def _distinct(values: list[T]) -> list[T]:
 
 AnyCase = BeforeValidator(_fold_case)
 Distinct = AfterValidator(_distinct)
+Name = Annotated[str, AnyCase]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Seeds = Annotated[list[Seed], Field(min_length=1), Distinct]
 Backend = Annotated[Literal["fast", "qsim", "cirq"], AnyCase]

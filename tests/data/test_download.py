@@ -10,6 +10,7 @@ from metavqc.classification.data import catalogue, download
 from metavqc.cli import main
 from metavqc.cli.data import data
 from metavqc.errors import UserError
+from metavqc.study.layout import RAW
 
 BREAST = "breastmnist.npz"
 
@@ -56,7 +57,7 @@ def server(monkeypatch, tmp_path):
 
 
 def held():
-    return {path.name: path.read_bytes() for path in catalogue.RAW.glob("*")}
+    return {path.name: path.read_bytes() for path in RAW.glob("*")}
 
 
 def folder_with(folder, *files):
@@ -69,7 +70,7 @@ def folder_with(folder, *files):
 def test_default_gets_the_eight_sets_once(server):
     data()
     data()
-    assert all(catalogue.is_present(name, catalogue.RAW) for name in catalogue.PAPER_SETS)
+    assert all(catalogue.is_present(name, RAW) for name in catalogue.PAPER_SETS)
     assert len(server.requests) == 7 + 4
     assert held() == {file: content(file) for file in server.requests}
 
@@ -89,7 +90,7 @@ def test_progress_reaches_the_total():
     def progress(label, total):
         yield lambda done: seen.append((label, done, total))
 
-    download.fetch(catalogue.PUBLISHED["breastmnist"].downloads[0], catalogue.RAW, progress)
+    download.fetch(catalogue.PUBLISHED["breastmnist"].downloads[0], RAW, progress)
     assert seen[-1] == (BREAST, len(content(BREAST)), len(content(BREAST)))
 
 
@@ -154,8 +155,8 @@ def test_from_faults(server, tmp_path):
 
 
 def test_a_different_file_of_the_same_name_is_not_overwritten():
-    catalogue.RAW.mkdir(parents=True)
-    (catalogue.RAW / BREAST).write_bytes(b"my own")
+    RAW.mkdir(parents=True)
+    (RAW / BREAST).write_bytes(b"my own")
     with pytest.raises(UserError, match="move it away"):
         data(["breast"])
     assert held() == {BREAST: b"my own"}

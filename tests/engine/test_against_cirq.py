@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metavqc import AmplitudeEncoding, compile_circuit
+from metavqc.engine.statevector import quadratic_forms
 
 W, X = sympy.symbols("w:3"), sympy.symbols("x:3")
 FIXED_1 = [cirq.H, cirq.S, cirq.T, cirq.X, cirq.Y, cirq.Z, cirq.X**0.5, cirq.Y**-0.5, cirq.I]
@@ -122,8 +123,7 @@ def test_circuits_that_start_from_amplitudes(seed, width, own_inputs):
     circuit = cirq.Circuit(start, random_gates(rng, qubits, 6, W))
     program = check(circuit, qubits, rng, own_inputs)
     weights, x = rng.normal(size=(11, 3)), rng.normal(size=3)
-    assert program.is_quadratic
-    folded = program.quadratic_forms(weights) @ x @ x / (x @ x)
+    folded = quadratic_forms(*program.as_quadratic(), weights, 0) @ x @ x / (x @ x)
     np.testing.assert_allclose(folded, program(weights, [x])[:, 0], rtol=0, atol=1e-12)
 
 

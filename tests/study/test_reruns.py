@@ -128,7 +128,7 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     # Nothing but `make publish` writes to reports/published.
     assert not (study / "reports/published").exists()
     shutil.copy(template_folder() / "Makefile", study.folder)
-    study.run("make publish")
+    study.run("make --old-file=all publish")
     assert (study / "reports/published/index.html").read_bytes() == first["reports/index.html"]
     assert (study / "reports/published/rl/summary.csv").exists()
 

@@ -50,7 +50,7 @@ class GateGenome:
         gates["kind"] = np.where(linked & (control == target), IDLE, kind)
         gates["target"], gates["control"] = target, np.where(linked, control, target)
         gates["symbol"], gates["offset"] = NO_SYMBOL, np.where(linked, 0, 2 * math.pi * angle)
-        start = _bound(self.template, 2 * math.pi * genes[:, length:])
+        start = self.template.bound_gates(2 * math.pi * genes[:, length:])
         gates = np.concatenate([start, gates.T], axis=1)
         return Champion(replace(self.template, gates=gates, weights=0))
 
@@ -89,7 +89,7 @@ class AngleGenome:
             raise UserError("this circuit has nothing to train; give it `search`, angles or scales")
 
     def decode(self, vectors: np.ndarray) -> Champion:
-        gates = _bound(self.template, vectors[:, : self.template.weights])
+        gates = self.template.bound_gates(vectors[:, : self.template.weights])
         gates["scale"][:, self.uploads] = self._input_scales(vectors)
         return Champion(replace(self.template, gates=gates, weights=0), self._head(vectors))
 
@@ -181,15 +181,3 @@ def without_constants(template: Program, features: np.ndarray) -> Program:
     gates["offset"][dull] += gates["scale"][dull] * values
     gates["symbol"][dull], gates["scale"][dull] = NO_SYMBOL, 0
     return replace(template, gates=gates[~dull | (gates["offset"] != 0)])
-
-
-def _bound(template: Program, weights: np.ndarray) -> np.ndarray:
-    """The template's gates for each row of `weights`, with only the inputs left as symbols."""
-    symbols = template.gates["symbol"]
-    trained = np.flatnonzero((symbols >= 0) & (symbols < template.weights))
-    gates = template.gates.copy()
-    gates["symbol"] = np.maximum(symbols - template.weights, NO_SYMBOL)
-    gates["scale"][trained] = 0
-    gates = np.repeat(gates[None], len(weights), axis=0)
-    gates["offset"][:, trained] += template.gates["scale"][trained] * weights[:, symbols[trained]]
-    return gates

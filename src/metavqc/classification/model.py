@@ -74,10 +74,6 @@ class Classifier:
             X = select_columns(X.to_numpy(), names, self.columns)
         return self.feature_map.transform(X)
 
-    def inputs(self, angles: np.ndarray) -> np.ndarray:
-        """The Program's inputs for prepared features. Input scales are part of its gates."""
-        return angles
-
     def decide(self, expectations: ArrayLike) -> np.ndarray:
         """Probabilities [samples, classes] from ⟨Z⟩ [samples, observables], measured or exact."""
         z, outputs = as_numbers(expectations, "the expectations"), self._champion.program.outputs

@@ -16,7 +16,7 @@ from metavqc.classification.data.spec import MAX_FEATURES, FeatureSpec
 from metavqc.errors import UserError
 from metavqc.optimizers import NAMES, resolve_settings
 from metavqc.plugins import is_plugin
-from metavqc.schema import AnyCase, Backend, Seed, Seeds, Settings, merge, unknown
+from metavqc.schema import AnyCase, Backend, Name, Seed, Seeds, Settings, merge, unknown
 
 ADAM = "adam"
 ANSATZES = ("encoding", "ring", "reupload")
@@ -24,7 +24,6 @@ SLOTS = 4  # genes for one gate: its kind, target, control and angle
 MAX_QUBITS, MAX_UPLOADS = 24, 4096
 READINGS_OF = "paper"  # the preset whose first method the readings vary
 
-Name = Annotated[str, AnyCase]
 Layer = dict[str, Any]  # some keys of a `Recipe`, to be laid over others
 Evaluations = Annotated[int, Field(ge=1, le=100_000_000)]
 Loss = Literal["cross_entropy", "squared_error"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metavqc.cli import shared
+from metavqc.study.layout import RAW
 
 if TYPE_CHECKING:
     from metavqc.store.runs import Run
@@ -44,7 +45,7 @@ def classify(
     backend: shared.BackendOption = None,
     assignments: shared.Set = None,
     params: shared.Params = None,
-    raw: DataFolder = Path("data/raw"),
+    raw: DataFolder = RAW,
     force: shared.Force = False,
 ) -> None:
     """Train a circuit to classify images or rows."""

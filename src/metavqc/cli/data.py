@@ -7,6 +7,7 @@ import typer
 
 from metavqc.cli.shared import progress
 from metavqc.errors import UserError
+from metavqc.study.layout import RAW
 
 
 def data(
@@ -18,9 +19,7 @@ def data(
         Path | None,
         typer.Option("--from", metavar="FOLDER", help="Copy the sets it holds; use no network."),
     ] = None,
-    to: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the files go.")] = Path(
-        "data/raw"
-    ),
+    to: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the files go.")] = RAW,
 ) -> None:
     """Download or copy data sets and check their MD5s."""
     from metavqc.classification.data.catalogue import PAPER_SETS, canonical_name, fetch_command

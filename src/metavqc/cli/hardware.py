@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metavqc.errors import UserError
+from metavqc.study.layout import LIVE
 
 if TYPE_CHECKING:
     from metavqc.hardware.trial import Trial
@@ -16,7 +17,6 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run of metavqc cl
 Shots = Annotated[int, typer.Option(metavar="N", help="Shots for each sample.")]
 Samples = Annotated[int, typer.Option(metavar="N", help="Test samples, chosen by a fixed shuffle.")]
 Live = Annotated[Path, typer.Option(metavar="DIR", help="The folder that records live runs.")]
-LIVE = Path("data/live")
 
 
 def hardware(

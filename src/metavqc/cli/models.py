@@ -7,6 +7,7 @@ import typer
 
 from metavqc.cli.classify import DataFolder
 from metavqc.errors import UserError
+from metavqc.study.layout import RAW
 
 if TYPE_CHECKING:
     import cirq
@@ -25,13 +26,11 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="Write the CSV here, not to the console.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of a policy's draws.")] = 0,
-    raw: DataFolder = Path("data/raw"),
+    raw: DataFolder = RAW,
 ) -> None:
     """Write a CSV of a classifier's predictions or a policy's actions."""
-    import csv
-    import io
 
-    from metavqc.report.tables import csv_cell
+    from metavqc.report.tables import csv_bytes
     from metavqc.store.files import write_bytes
 
     if out and out.suffix.lower() != ".csv":
@@ -40,9 +39,7 @@ def predict(
     model, config = _load(folder)
     samples = _samples(source, model, config, raw)
     rows = _predictions(model, samples) if "data" in config else _actions(model, samples, seed)
-    table = io.StringIO()
-    csv.writer(table, lineterminator="\n").writerows(map(csv_cell, row) for row in rows)
-    content = table.getvalue().encode()
+    content = csv_bytes(rows[0], rows[1:])
     if out is None:
         typer.echo(content, nl=False)
     else:
@@ -62,7 +59,7 @@ def export(
     symbolic: Annotated[
         bool, typer.Option("--symbolic", help="Keep a classifier's features as symbols; JSON only.")
     ] = False,
-    raw: DataFolder = Path("data/raw"),
+    raw: DataFolder = RAW,
 ) -> None:
     """Write a run's circuit, bound to one sample, as Cirq JSON or OpenQASM."""
     kind = out.suffix.lower()

@@ -91,17 +91,10 @@ def tune(
 
 def _space(file: Path | None, vary: list[str] | None) -> Any:
     """The keys of the file, and those of --vary in their place."""
-    from metavqc.params import MAX_BYTES, parse_yaml
+    from metavqc.params import read_yaml
     from metavqc.study.tuning_space import parse_space
 
-    space = {}
-    if file:
-        try:
-            if file.stat().st_size > MAX_BYTES:
-                raise UserError(f"larger than the limit of {MAX_BYTES:,} bytes")
-            space = parse_space(parse_yaml(file.read_bytes()))
-        except UserError as error:
-            raise UserError(f"{file}: {error}") from None
+    space = parse_space(read_yaml(file)) if file else {}
     for text in vary or []:
         if "=" not in text:
             raise UserError(f"--vary takes KEY=CHOICES, not {text!r}")

@@ -24,10 +24,9 @@ class Evaluator:
         qubits: int,
         weights: int,
     ) -> None:
-        self.gates, self.terms, self.qubits, self.weights = gates, terms, qubits, weights
+        self.gates, self.terms, self.qubits = gates, terms, qubits
         self.basis, self.columns = amplitudes["basis"].copy(), amplitudes["input"]
         self.live = light_cone(gates, terms)
-        self._single = (gates[0], self.live[0], terms, qubits, self.basis)
         if len(amplitudes):
             folded, widths = np.zeros(len(gates), bool), np.full(len(gates), qubits)
         else:
@@ -59,6 +58,3 @@ class Evaluator:
             states = (*circuit, W, X, self.basis, start, out)
             cost = pairs * self.state_cost
             spread(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)
-
-    def quadratic_forms(self, W: np.ndarray, first: int) -> np.ndarray:
-        return statevector.quadratic_forms(*self._single, W, first, self.weights)

@@ -90,6 +90,17 @@ class Program:
         gates["kind"][~self.live()] = IDLE
         return replace(self, gates=gates)
 
+    def bound_gates(self, W: np.ndarray) -> np.ndarray:
+        """[candidates, gates] for a Program with no weights, in which W's rows are fixed angles."""
+        symbols = self.gates["symbol"]
+        trained = np.flatnonzero((symbols >= 0) & (symbols < self.weights))
+        gates = self.gates.copy()
+        gates["symbol"] = np.maximum(symbols - self.weights, NO_SYMBOL)
+        gates["scale"][trained] = 0
+        gates = np.repeat(gates[None], len(W), axis=0)
+        gates["offset"][:, trained] += self.gates["scale"][trained] * W[:, symbols[trained]]
+        return gates
+
     def inputs_read(self) -> list[int]:
         symbols = self.gates["symbol"][self.live() & (self.gates["kind"] != CNOT)]
         read = {*(symbols[symbols >= self.weights] - self.weights), *self.amplitudes["input"]}
@@ -105,20 +116,13 @@ class Program:
         weights = self._arguments(np.reshape(w, (1, -1)), X)[0][0]
         return self._shift_rule(weights, X, backend)
 
-    def quadratic_forms(self, W: np.ndarray, first: int = 0) -> np.ndarray:
-        """M[candidate, output], with which unit amplitudes v give v @ M @ v; see `is_quadratic`.
-
-        The weights are W's columns from `first` on.
-        """
-        if W.shape[1] < first + self.weights:
-            raise UserError(f"W must have {first + self.weights} columns, not {W.shape[1]}")
-        return self._evaluator.quadratic_forms(W, first)
-
-    @property
-    def is_quadratic(self) -> bool:
-        """Whether the inputs are the amplitudes, in order, and nothing else."""
+    def as_quadratic(self) -> tuple[Any, ...] | None:
+        """What `statevector.quadratic_forms` needs, if the inputs are only amplitudes."""
         in_order = np.array_equal(self.amplitudes["input"], np.arange(self.inputs))
-        return self.inputs > 0 and in_order and not (self.gates["symbol"] >= self.weights).any()
+        if not (self.inputs and in_order) or (self.gates["symbol"] >= self.weights).any():
+            return None
+        plan = self._evaluator
+        return plan.gates[0], plan.live[0], plan.terms, self.qubits, plan.basis, self.weights
 
     def to_cirq(self, w: ArrayLike | None = None, x: ArrayLike | None = None) -> "cirq.Circuit":
         """The gates on LineQubits. Values that are not given stay symbols w0, … and x0, …"""

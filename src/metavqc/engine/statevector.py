@@ -244,9 +244,9 @@ def quadratic_forms(
     terms: np.ndarray,
     qubits: int,
     basis: np.ndarray,
+    weights: int,
     W: np.ndarray,
     first_weight: int,
-    weights: int,
 ) -> np.ndarray:
     """M[candidate, output, i, j], such that a start with real amplitudes v gives v M v.
 

@@ -8,11 +8,10 @@ from pydantic import AfterValidator, Field
 
 from metavqc.errors import UserError
 from metavqc.hardware.catalogue import KNOWN, canonical, load_device
-from metavqc.schema import AnyCase, Distinct, Seed, Settings, unknown
+from metavqc.schema import AnyCase, Distinct, Name, Seed, Settings, unknown
 
 MAX_SAMPLES = 100_000
 
-Name = Annotated[str, AnyCase]
 Shots = Annotated[int, Field(ge=1)]
 
 

@@ -44,7 +44,7 @@ class Trial:
         else:
             chosen = sample_order(len(features["test_y"]))[:samples]
             x, y = features["test_x"][chosen], features["test_y"][chosen]
-        return cls(run, classifier, classifier.program, classifier.inputs(x[:samples]), y[:samples])
+        return cls(run, classifier, classifier.program, x[:samples], y[:samples])
 
     @property
     def names(self) -> dict[str, Any]:

@@ -59,7 +59,7 @@ class Hybrid(Optimizer):
         sizes = STEP_RANGE ** (2 * self.rng.random((steppers - 1, 1)) - 1)
         children[1:steppers] += self.noise(steppers - 1, self.settings.sigma * sizes)
         self._jump(children[steppers:])
-        return children, sum(fitness[parents].tolist()) / len(parents)
+        return children, math.fsum((fitness[parents] / len(parents)).tolist())
 
     def _jump(self, children: np.ndarray) -> None:
         """Changes from about one value of each child to `LARGEST_JUMP` of them, in place."""

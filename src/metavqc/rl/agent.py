@@ -38,8 +38,7 @@ class Agent:
 
     def gains(self, W: np.ndarray) -> np.ndarray:
         if self.spec.train_output_scales:
-            scales = W[:, self.angles.stop :].copy()
-            return scales if self.spec.output_scale == 1 else scales * self.spec.output_scale
+            return W[:, self.angles.stop :] * self.spec.output_scale
         return self._fixed_gains
 
     def thresholds(self, W: np.ndarray, expectations: np.ndarray) -> np.ndarray:

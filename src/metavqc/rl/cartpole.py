@@ -18,6 +18,7 @@ from metavqc.engine.lanes import (
     to_single,
     where,
 )
+from metavqc.engine.statevector import quadratic_forms
 from metavqc.rl.streams import Draw, episode_key, uniform
 
 GRAVITY, CART, POLE, HALF_LENGTH, FORCE, TICK = 9.8, 1.0, 0.1, 0.5, 10.0, 0.02
@@ -168,3 +169,30 @@ def play(
         _store_state(rows, state)
     for c in range(len(out)):
         out[c, 0] = out[c, 1] / episodes
+
+
+@kernel
+def play_policies(
+    gates: np.ndarray,
+    live: np.ndarray,
+    terms: np.ndarray,
+    qubits: int,
+    basis: np.ndarray,
+    weights: int,
+    W: np.ndarray,
+    first_angle: int,
+    scales: np.ndarray,
+    draw: Draw,
+    max_steps: int,
+    out: np.ndarray,
+) -> None:
+    """Folds and plays in one call, which is most of a lone candidate's cost.
+
+    The first six arguments are `Program.as_quadratic()`. Output scales, if any, end a row of W.
+    """
+    forms = quadratic_forms(gates, live, terms, qubits, basis, weights, W, first_angle)
+    gains = np.ones((len(W), 2))
+    for c in range(len(W)):
+        for action in range(W.shape[1] - first_angle - weights):
+            gains[c, action] = W[c, first_angle + weights + action]
+    play(forms, gains, scales, draw, max_steps, out)

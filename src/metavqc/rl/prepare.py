@@ -1,4 +1,4 @@
-"""Compiles a task once, so that its training runs need neither Cirq nor Gymnasium."""
+"""Compiles a task once, so that its training runs need not import Cirq."""
 
 from dataclasses import asdict
 

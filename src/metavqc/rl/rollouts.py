@@ -1,6 +1,7 @@
 """Plays a batch of candidates by the fastest exact route, on the same random streams in each."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,8 @@ class Rollouts:
             self._chunk = max(1, _CHUNK_VALUES // width)
         elif kind == "cartpole":
             self.episodes = CartPoleEpisodes()
-            if self._is_quadratic_rule():
+            if circuit := self._quadratic_rule():
+                self._circuit = circuit
                 self.whole = self._play_cartpole
                 self._ones = np.ones((1, 1, 4))
                 self._scales = agent.encoder(agent.start[None], self._ones)[:, 0]
@@ -72,21 +74,20 @@ class Rollouts:
         moves, views, rewards = self.table.moves, self.table.views, self.table.rewards
         table.play(self._table_thresholds(W), moves, views, rewards, draw, out)
 
-    def _is_quadratic_rule(self) -> bool:
-        """Whether the action is the sign of a quadratic in the observation."""
-        agent = self.agent
+    def _quadratic_rule(self) -> tuple[Any, ...] | None:
+        """The circuit's arrays, if the action is the sign of a quadratic in the observation."""
+        agent, program = self.agent, self.agent.program
         exact = agent.backend == "fast" and not agent.shots and agent.spec.action == "argmax"
         linear = agent.spec.encoding == "amplitude" and not agent.encoder.centre.any()
-        small = agent.program and agent.program.qubits <= _MOST_FOLDED_QUBITS
-        return bool(exact and linear and small and agent.program and agent.program.is_quadratic)
+        if exact and linear and program and program.qubits <= _MOST_FOLDED_QUBITS:
+            return program.as_quadratic()
+        return None
 
     def _play_cartpole(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
-        agent = self.agent
-        assert agent.program
+        first = self.agent.angles.start
         # The encoder only scales each value, so its image of a row of ones is those scales.
-        scales = agent.encoder(W, self._ones)[:, 0] if agent.angles.start else self._scales
-        forms = agent.program.quadratic_forms(W, agent.angles.start)
-        cartpole.play(forms, agent.gains(W), scales, draw, self.max_steps, out)
+        scales = self.agent.encoder(W, self._ones)[:, 0] if first else self._scales
+        cartpole.play_policies(*self._circuit, W, first, scales, draw, self.max_steps, out)
 
     def _play_stepwise(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
         seed, generation, first, episodes = draw

@@ -9,11 +9,10 @@ from pydantic import Field
 from metavqc.errors import UserError
 from metavqc.optimizers import optimizer_class, resolve_settings
 from metavqc.rl.config import Config, PolicySpec, TaskSpec, Training
-from metavqc.schema import AnyCase, Distinct, Seeds, Settings, merge, unknown
+from metavqc.schema import Distinct, Name, Seeds, Settings, merge, unknown
 
 __all__ = ["Config", "Section", "TaskSpec"]
 
-Name = Annotated[str, AnyCase]
 _EVERY_OPTIMIZER = ("spread", "sigma")
 
 
@@ -58,15 +57,20 @@ class Section(Settings):
         optimizer: str | None = None,
         seed: int = 0,
         overrides: Mapping[str, Any] | None = None,
+        last: Mapping[str, Any] | None = None,
     ) -> Config:
-        """One run. An override may name a policy's or optimizer's key without its prefix."""
+        """One run. An override may name a policy's or optimizer's key without its prefix.
+
+        `last` holds more overrides, which win however either spells a key.
+        """
         preset = preset.lower()
         chosen = self._preset(preset, "preset")
         name = optimizer or chosen.default_optimizer or chosen.optimizers[0]
         name = name if ":" in name else name.strip().lower()
         own = optimizer_class(name).Settings.model_fields
         layers = [layer for _, layer in self._layers(preset, environment)]
-        values = merge(*(_for_optimizer(layer, name) for layer in layers), _placed(overrides, own))
+        given = _placed(overrides, own), _placed(last, own)
+        values = merge(*(_for_optimizer(layer, name) for layer in layers), *given)
         common = {key: values.pop(key) for key in _EVERY_OPTIMIZER if key in values}
         settings = resolve_settings(name, {**common, **values.pop("settings", {})}, name)
         task = {key: values.pop(key) for key in TaskSpec.model_fields if key in values}

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from metavqc.errors import UserError
 from metavqc.rl.settings import Config, Section
-from metavqc.schema import Seeds, Settings, merge, nest
+from metavqc.schema import Seeds, Settings, nest
 from metavqc.study.tuning_space import BRACKETED, Range, Space, bracket
 
 SEEDS = (1000, 1001, 1002)
@@ -32,9 +32,9 @@ class Search(Settings):
     trials: int | None = Field(ge=1, le=MAX_TRIALS)  # Optuna's; None: the whole grid
 
     def config(self, values: Values, seed: int = 0) -> Config:
-        base, overrides = self.base, (self.overrides, nest(values))
+        base = self.base
         where = (base.preset, base.task.environment, base.optimizer)
-        return self._section.resolve(*where, seed, merge(*overrides))
+        return self._section.resolve(*where, seed, self.overrides, nest(values))
 
     def fault(self, values: Values) -> str | None:
         """Why no run can have these values, if none can."""

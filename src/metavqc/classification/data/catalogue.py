@@ -10,7 +10,6 @@ from metavqc.schema import unknown
 if TYPE_CHECKING:
     from metavqc.classification.data.spec import FeatureSpec
 
-RAW = Path("data/raw")
 EMBEDDED = ("digits", "wdbc")
 PUBLISHED = {**MEDMNIST, "mnist": MNIST}
 NAMES = (*EMBEDDED, *PUBLISHED)

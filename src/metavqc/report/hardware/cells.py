@@ -41,6 +41,10 @@ class Cell:
         """The device with its kind, so that an emulation never passes for the real thing."""
         return "ideal" if self.key.kind == "ideal" else f"{self.key.device} ({self.key.kind})"
 
+    @property
+    def champions(self) -> int:
+        return len({row["seed"] for row in self.rows})
+
     @cached_property
     def accuracy(self) -> Estimate:
         return proportions.proportion([row["accuracy"] for row in self.rows], self.key.samples)

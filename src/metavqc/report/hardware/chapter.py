@@ -105,5 +105,5 @@ def _table_4(writer: Writer, cells: Sequence[Cell]) -> None:
 
 def _sizes(cells: Sequence[Cell]) -> str:
     shots = span((cell.key.shots for cell in cells if cell.key.shots), "shot")
-    champions = span((len(cell.rows) for cell in cells), "champion")
+    champions = span((cell.champions for cell in cells), "champion")
     return f"{span((c.key.samples for c in cells), 'test sample')}, {shots} and {champions} each."

@@ -20,7 +20,7 @@ SUMMARY: dict[str, Callable[[Cell], Value]] = {
     "accuracy_high": lambda cell: cell.accuracy.high,
     "preset": lambda cell: cell.key.preset,
     "method": lambda cell: cell.key.method,
-    "seeds": lambda cell: len(cell.rows),
+    "seeds": lambda cell: cell.champions,
     "ideal_accuracy": lambda cell: cell.mean("ideal_accuracy"),
     "two_qubit_gates": lambda cell: getattr(cell.count("two_qubit_gates"), "value", None),
     "depth": lambda cell: getattr(cell.count("depth"), "value", None),
@@ -37,6 +37,7 @@ def devices(cells: Sequence[Cell]) -> Table:
             "Samples": cell.key.samples,
             "Failed samples": sum(row.get("missing", 0) for row in cell.rows) or None,
             "Accuracy": cell.accuracy,
+            "Its circuit, ideal": cell.mean("ideal_accuracy"),
             "Majority class": cell.mean("majority_accuracy"),
             "Same as ideal": cell.mean("agreement"),
             "Mean Z error": cell.mean("expectation_error"),
@@ -59,7 +60,14 @@ def table_4(cells: Sequence[Cell]) -> Table:
         # Of several live jobs on one device, the largest.
         by_size = sorted(members, key=lambda cell: (cell.key.samples, cell.key.shots or 0))
         ours = {cell.device: replace(cell.accuracy, digits=2) for cell in by_size}
-        rows.append({"Source": "ours", "Data set": dataset, **{c: ours.get(c) for c in columns}})
+        # A live job may have run another champion, or other samples, than the study did.
+        live = {cell.device: cell for cell in by_size if cell.key.kind == "live"}
+        lines = [{device: ours[device] for device in ours if device not in live}]
+        for device, cell in live.items():
+            ideal = Estimate(cell.mean("ideal_accuracy"), digits=2)
+            lines.append({"ideal": ideal, device: ours[device]})
+        for line in filter(None, lines):
+            rows.append({"Source": "ours", "Data set": dataset} | {c: line.get(c) for c in columns})
     names = {"Source": "published", "Data set": published.DATASET}
     return Table([*rows, {**names, **{column: theirs.get(column) for column in columns}}], labels=2)
 

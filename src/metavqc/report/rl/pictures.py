@@ -11,7 +11,6 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from metavqc.engine.program import NO_SYMBOL
 from metavqc.report import figures
 from metavqc.report.drawing import draw_circuits
 from metavqc.report.figures import INK, MUTED, short
@@ -35,13 +34,9 @@ def circuits(cells: Sequence[Cell]) -> Figure:
     for cell in cells:
         policy = _policy(cell)
         if program := policy.program:
-            gates = program.gates.copy()
-            trained = (gates["symbol"] >= 0) & (gates["symbol"] < program.weights)
-            values = policy.weights[policy.agent.angles][gates["symbol"][trained]]
-            gates["offset"][trained] += gates["scale"][trained] * values
-            gates["symbol"][trained] = NO_SYMBOL
+            gates = program.bound_gates(policy.weights[None, policy.agent.angles])[0]
             title = f"{cell.environment.name}, {cell.preset} preset, {cell.name}"
-            programs[title] = replace(program, gates=gates)
+            programs[title] = replace(program, gates=gates, weights=0)
     return draw_circuits(programs)
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from metavqc.classification.data.catalogue import RAW
 from metavqc.classification.data.prepare import prepare
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.store.files import array_bytes
+from metavqc.study.layout import RAW
 
 
 def run(spec: dict[str, Any]) -> bytes:
