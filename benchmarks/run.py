@@ -18,6 +18,7 @@ BENCHMARKS = {
     "circuits": (True, True),
     "overheads": (False, True),
     "scaling": (False, False),
+    "paper_classifier": (False, False),
     "hardware": (False, False),
     "pipeline": (False, False),
 }
