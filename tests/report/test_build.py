@@ -190,7 +190,8 @@ def test_ideal_emulated_and_live_results_are_kept_apart(built):
     rows = rows_of(folder / "summary.csv")
     assert list(rows[0])[:6] == ["dataset", "device", "kind", "shots", "samples", "accuracy"]
     assert [row["kind"] for row in rows] == ["ideal", "emulated", "live"]
-    ours, theirs = rows_of(folder / "tables/table_4.csv")
+    ours, live, theirs = rows_of(folder / "tables/table_4.csv")
+    assert live["ideal"] and live["garnet (live)"] and not ours["garnet (live)"]
     assert ours["garnet (emulated)"] == rows[1]["accuracy"]
     assert (theirs["garnet (emulated)"], theirs["garnet (live)"]) == ("", "0.74")
     for file in [*folder.glob("figures/*.svg"), *folder.glob("tables/*.tex")]:
