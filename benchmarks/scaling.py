@@ -23,6 +23,7 @@ RNG = np.random.default_rng(0)
 
 
 def compiled(layers):
+    sympy.core.cache.clear_cache()  # it would hold a small circuit whole, but not a large one
     qubits, x = cirq.LineQubit.range(6), sympy.symbols(f"x:{6 * layers}")
     circuit = policies.reuploading(qubits, x, layers)
     weights = sorted(cirq.parameter_names(circuit) - set(map(str, x)))
