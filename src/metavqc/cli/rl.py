@@ -12,13 +12,9 @@ if TYPE_CHECKING:
 
 
 def rl(
-    environment: Annotated[
-        str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
-    ],
+    environment: shared.Environment,
     out: shared.Out,
-    optimizer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default the preset's own.")
-    ] = None,
+    optimizer: shared.OptimizerOption = None,
     preset: shared.Preset = "tuned",
     seed: shared.SeedOption = 0,
     steps: Annotated[

@@ -13,6 +13,12 @@ from metavqc.errors import UserError
 if TYPE_CHECKING:
     from metavqc.store.runs import Run
 
+Environment = Annotated[
+    str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
+]
+OptimizerOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="By default the preset's own.")
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the run.")]
 Preset = Annotated[str, typer.Option(metavar="NAME", help="A preset, such as paper or tuned.")]
 SeedOption = Annotated[int, typer.Option("--seed", metavar="N", help="Seed of the run.")]

@@ -37,6 +37,7 @@ def prune(
     yes: Annotated[bool, typer.Option("--yes", help="Delete them; otherwise only list.")] = False,
 ) -> None:
     """List or delete the runs that params.yaml and the code no longer name."""
+    from metavqc.store.runs import RECORD
     from metavqc.study.plan import Plan
     from metavqc.study.prune import unplanned
     from metavqc.study.workspace import lock
@@ -48,7 +49,7 @@ def prune(
             print(path)
             if yes and path.is_dir():
                 # Its record goes first, so that a half-deleted run does not pass for finished.
-                (path / "run.json").unlink(missing_ok=True)
+                (path / RECORD).unlink(missing_ok=True)
                 shutil.rmtree(path)
             elif yes:
                 path.unlink()

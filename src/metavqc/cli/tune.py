@@ -10,13 +10,9 @@ from metavqc.errors import UserError
 
 
 def tune(
-    environment: Annotated[
-        str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
-    ],
+    environment: shared.Environment,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")],
-    optimizer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default the preset's own.")
-    ] = None,
+    optimizer: shared.OptimizerOption = None,
     preset: shared.Preset = "tuned",
     vary: Annotated[
         list[str] | None,

@@ -161,3 +161,11 @@ def copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int
     for i in range(0, count - WIDTH, WIDTH):
         _write(target, at + i, _read(source, start + i))
     _write(target, at + count - WIDTH, _read(source, start + count - WIDTH))
+
+
+@inline
+def turn(rows: np.ndarray, a: int, b: int, cos: Lanes, sin: Lanes) -> None:
+    """Rotates the plane of rows a and b, from a towards b."""
+    first, second = load(rows, a), load(rows, b)
+    store(rows, a, cos * first - sin * second)
+    store(rows, b, sin * first + cos * second)

@@ -21,7 +21,7 @@ from metavqc.engine.folding import (
     UPLOAD_SUM,
 )
 from metavqc.engine.jit import inline, kernel
-from metavqc.engine.lanes import WIDTH, Lanes, copy, load, splat, store
+from metavqc.engine.lanes import WIDTH, copy, load, splat, store, turn
 
 TILE = 8  # rows of lanes that one step handles; the work space then stays in the first cache
 SPAN = TILE * WIDTH
@@ -35,13 +35,6 @@ def _cos_sin_rows(cosines: np.ndarray, sines: np.ndarray, first: int, count: int
         cos, sin = cos_sin(load(cosines, row))
         store(cosines, row, cos)
         store(sines, row, sin)
-
-
-@inline
-def _turn(work: np.ndarray, a: int, b: int, cos: Lanes, sin: Lanes) -> None:
-    first, second = load(work, a), load(work, b)
-    store(work, a, cos * first - sin * second)
-    store(work, b, sin * first + cos * second)
 
 
 @inline
@@ -114,7 +107,7 @@ def _run_steps(
             if operation == TURN:
                 cos, sin = splat(cosines[i]), splat(sines[i])
                 for b in range(blocks):
-                    _turn(work, left + b, right + b, cos, sin)
+                    turn(work, left + b, right + b, cos, sin)
             elif operation == UPLOAD:
                 if tags[tile, 0] != scale or tags[tile, 1] != offset:
                     tags[tile, 0], tags[tile, 1] = scale, offset
@@ -122,7 +115,7 @@ def _run_steps(
                         store(kept_cos, b, offset + scale * load(columns, b))
                     _cos_sin_rows(kept_cos, kept_sin, at, blocks)
                 for b in range(blocks):
-                    _turn(work, left + b, right + b, load(kept_cos, at + b), load(kept_sin, at + b))
+                    turn(work, left + b, right + b, load(kept_cos, at + b), load(kept_sin, at + b))
             else:
                 for b in range(blocks):
                     angle = load(work, ANGLE * TILE + b) + offset + scale * load(columns, at + b)
@@ -130,7 +123,7 @@ def _run_steps(
                 for b in range(blocks if operation == UPLOAD_SUM else 0):
                     cos, sin = cos_sin(load(work, ANGLE * TILE + b))
                     store(work, ANGLE * TILE + b, 0.0)
-                    _turn(work, left + b, right + b, cos, sin)
+                    turn(work, left + b, right + b, cos, sin)
 
 
 @inline

@@ -14,7 +14,7 @@ import numpy as np
 from metavqc.engine.elementary import cos_sin
 from metavqc.engine.gates import CNOT
 from metavqc.engine.jit import inline, kernel
-from metavqc.engine.lanes import WIDTH, Lanes, count_bits, load, splat, store
+from metavqc.engine.lanes import WIDTH, Lanes, count_bits, load, splat, store, turn
 
 FLIP, READ, TURNED = range(3)  # columns of a frame, which has a row per qubit
 
@@ -60,10 +60,8 @@ def _clear(frame: np.ndarray, turns: np.ndarray, qubit: int) -> None:
 @inline
 def _rotate(turns: np.ndarray, qubit: int, axis: int, cos: Lanes, sin: Lanes) -> None:
     real = 4 * qubit
-    for i, j in ((real, real + 1 + axis), (real + 1 + (axis + 1) % 3, real + 1 + (axis + 2) % 3)):
-        first, second = load(turns, i), load(turns, j)
-        store(turns, i, cos * first - sin * second)
-        store(turns, j, sin * first + cos * second)
+    turn(turns, real, real + 1 + axis, cos, sin)
+    turn(turns, real + 1 + (axis + 1) % 3, real + 1 + (axis + 2) % 3, cos, sin)
 
 
 @inline

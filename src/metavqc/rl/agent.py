@@ -45,6 +45,12 @@ class Agent:
         values = np.ascontiguousarray(expectations.swapaxes(1, 2))
         return thresholds(values, self.gains(W), self.spec.action == "argmax")
 
+    def chances(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[samples, actions] for one candidate, without shot noise."""
+        W = weights[None]
+        cumulative = self.thresholds(W, self.expectations(W, rows[None]))[0]
+        return np.diff(cumulative[:, : self.spaces.actions], prepend=0)
+
     def actions(
         self, W: np.ndarray, rows: np.ndarray, chance: np.ndarray, rng: np.random.Generator | None
     ) -> np.ndarray:

@@ -49,8 +49,7 @@ class Policy:
         """[samples, actions], without shot noise."""
         if self.agent.spaces.action_box:
             raise UserError("this policy's actions are continuous, and have no probabilities")
-        cumulative = self.agent.thresholds(self._W, self.expectations(X)[None])[0]
-        return np.diff(cumulative[:, : self.agent.spaces.actions], prepend=0)
+        return self.agent.chances(self.weights, self.agent.spaces.rows(X))
 
     def circuit(self, x: Any) -> "cirq.Circuit":
         """The bound circuit for one observation, in rotations and CNOTs."""

@@ -62,17 +62,14 @@ class Rollouts:
 
     def chances(self, weights: np.ndarray) -> np.ndarray:
         """[observation, action] on the table."""
-        cumulative = self._table_thresholds(weights[None])[0, :, : self.agent.spaces.actions]
-        return np.diff(cumulative, prepend=0)
-
-    def _table_thresholds(self, W: np.ndarray) -> np.ndarray:
         assert self.table
-        return self.agent.thresholds(W, self.agent.expectations(W, self.table.observations[None]))
+        return self.agent.chances(weights, self.table.observations)
 
     def _play_table(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
         assert self.table
+        values = self.agent.expectations(W, self.table.observations[None])
         moves, views, rewards = self.table.moves, self.table.views, self.table.rewards
-        table.play(self._table_thresholds(W), moves, views, rewards, draw, out)
+        table.play(self.agent.thresholds(W, values), moves, views, rewards, draw, out)
 
     def _quadratic_rule(self) -> tuple[Any, ...] | None:
         """The circuit's arrays, if the action is the sign of a quadratic in the observation."""
