@@ -51,13 +51,20 @@ def overrides(assignments: list[str] | None) -> dict[str, Any]:
     return nest(values)
 
 
+def checkpoint_folder(out: Path, settings: dict[str, Any]) -> Path:
+    """One for each set of settings, so that finishing other work in `out` does not discard it."""
+    from metavqc.store import files
+
+    return out / f"checkpoint-{files.checksum(files.json_bytes(settings))[:16]}"
+
+
 def stored_run(
     out: Path, config: dict[str, Any], force: bool, train: Callable[[Path], "Run"]
 ) -> "Run":
     """Calls `train` with a checkpoint folder for these settings, and stores its run in `out`."""
-    from metavqc.store import files, journal, runs
+    from metavqc.store import journal, runs
 
-    checkpoint = out / f"checkpoint-{files.checksum(files.json_bytes(config))[:16]}"
+    checkpoint = checkpoint_folder(out, config)
     # A checkpoint shows that the files beside it are this run's own, from a kill while writing.
     if not (force or (checkpoint.exists() and not (out / runs.RECORD).exists())):
         runs.require_free(out, config)

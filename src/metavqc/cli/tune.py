@@ -66,7 +66,8 @@ def tune(
 
     from metavqc.study.tuning import run_search
 
-    label, checkpoint = f"{environment}, {search.base.optimizer}", out / "checkpoint"
+    label = f"{environment}, {search.base.optimizer}"
+    checkpoint = shared.checkpoint_folder(out, search.model_dump(mode="json"))
     with shared.progress(label, search.size + 1) as advance_to:
         result = run_search(search, checkpoint=checkpoint, progress=advance_to)
     for name, content in result_files(result).items():
