@@ -7,10 +7,10 @@ Targets: all (the default), rl, classification, hardware, and tune (not part of 
 import shlex
 import sys
 
-from metavqc.study.schedule import Schedule
+from metavqc.pipeline.schedule import Schedule
 
 schedule = Schedule(workflow)
-runner = f"{shlex.quote(sys.executable)} -P -m metavqc.study.runner"
+runner = f"{shlex.quote(sys.executable)} -P -m metavqc.pipeline.runner"
 
 
 wildcard_constraints:

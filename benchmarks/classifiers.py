@@ -11,18 +11,18 @@ import optax
 import pennylane as qml
 import qsimcirq
 
-from metavqc.classification import adam
-from metavqc.classification.champion import reading
 from metavqc.classification.data.catalogue import is_present
 from metavqc.classification.data.prepare import prepare
-from metavqc.classification.fitness import Fitness
-from metavqc.classification.genomes import AngleGenome, GateGenome
-from metavqc.classification.prepare import compile_template
-from metavqc.classification.train import train
 from metavqc.engine.program import CNOT, IDLE, Program
 from metavqc.optimizers import optimizer
 from metavqc.params import load_section
 from metavqc.store.journal import Journal
+from metavqc.studies.classification import adam
+from metavqc.studies.classification.champion import reading
+from metavqc.studies.classification.fitness import Fitness
+from metavqc.studies.classification.genomes import AngleGenome, GateGenome
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.train import train
 
 jax.config.update("jax_enable_x64", True)
 DATASET = "pneumoniamnist"

@@ -7,13 +7,13 @@ import measure
 import numpy as np
 import qsimcirq
 
+from metavqc.engine.streams import episode_keys, uniforms
+from metavqc.environments import cartpole
 from metavqc.params import load_section
-from metavqc.rl import cartpole
-from metavqc.rl.agent import Agent
-from metavqc.rl.prepare import prepare
-from metavqc.rl.rollouts import RETURN, STEPS, Rollouts
-from metavqc.rl.streams import episode_keys, uniforms
-from metavqc.rl.train import train
+from metavqc.studies.rl.agent import Agent
+from metavqc.studies.rl.prepare import prepare
+from metavqc.studies.rl.rollouts import RETURN, STEPS, Rollouts
+from metavqc.studies.rl.train import train
 
 DRAW = (0, 0, 0, 3)
 QSIM_TARGETS = {"CartPole-v1": 10_000, "MiniGrid-Empty-5x5-v0": 30_000}

@@ -10,12 +10,12 @@ import numpy as np
 
 from metavqc.classification.data.catalogue import is_present
 from metavqc.classification.data.prepare import prepare
-from metavqc.classification.model import Classifier
-from metavqc.classification.train import train
 from metavqc.hardware import emulation
 from metavqc.hardware.catalogue import KNOWN, load_device
 from metavqc.hardware.compiler import compile_program
 from metavqc.params import load_section
+from metavqc.studies.classification.model import Classifier
+from metavqc.studies.classification.train import train
 
 CANDIDATES = ("pneumoniamnist", "breastmnist", "mnist", "wdbc", "digits")
 DATASETS = [name for name in CANDIDATES if is_present(name, measure.RAW)]

@@ -11,15 +11,15 @@ import gymnasium
 import measure
 import numpy as np
 
+from metavqc.environments.real import make_env
 from metavqc.optimizers import NAMES
 from metavqc.params import load_section
-from metavqc.rl.agent import Agent
-from metavqc.rl.environments import make_env
-from metavqc.rl.prepare import prepare
-from metavqc.rl.rollouts import STEPS, Rollouts
-from metavqc.rl.train import train
-from metavqc.study.jobs import write_orders
-from metavqc.study.plan import Plan
+from metavqc.pipeline.jobs import write_orders
+from metavqc.pipeline.plan import Plan
+from metavqc.studies.rl.agent import Agent
+from metavqc.studies.rl.prepare import prepare
+from metavqc.studies.rl.rollouts import STEPS, Rollouts
+from metavqc.studies.rl.train import train
 
 SECTION = load_section("rl", None)
 METAVQC = Path(sys.executable).with_name("metavqc")
@@ -114,7 +114,7 @@ def starts():
 
         def job():
             Path(folder, training.output).unlink()
-            run(sys.executable, "-m", "metavqc.study.runner", training.name, "job.log")
+            run(sys.executable, "-m", "metavqc.pipeline.runner", training.name, "job.log")
 
         for name, work, limit in (
             ("metavqc --help", lambda: run(METAVQC, "--help"), 0.3),

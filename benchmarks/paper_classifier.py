@@ -12,9 +12,9 @@ import numpy as np
 
 from metavqc.classification.data.catalogue import is_present
 from metavqc.classification.data.prepare import prepare
-from metavqc.classification.prepare import compile_template
-from metavqc.classification.train import train
 from metavqc.params import load_section
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.train import train
 
 TARGETS = {
     "pneumoniamnist": ("accuracy", 0.79),

@@ -17,10 +17,10 @@ import tempfile
 import time
 from pathlib import Path
 
+from metavqc.pipeline.plan import Plan
+from metavqc.pipeline.scaffold import write_study
+from metavqc.pipeline.tasks.verify import verdict_path
 from metavqc.store.runs import read_run, write_run
-from metavqc.study.plan import Plan
-from metavqc.study.scaffold import write_study
-from metavqc.study.tasks.verify import verdict_path
 
 OPTIMIZERS = ["sa", "pso", "aco", "ts", "random"]
 TRAINED_SEEDS = 2
@@ -47,7 +47,7 @@ def timed(*command: str) -> tuple[float, float]:
 def fill() -> None:
     """Gives each missing run a copy of a trained one and of its verdict."""
     plan = Plan()
-    version = plan.jobs.sources.code(["metavqc.rl.verify"]).digest
+    version = plan.jobs.sources.code(["metavqc.studies.rl.verify"]).digest
     trained = {}
     for job in plan.studies["rl"].runs:
         config = job.arguments["config"]

@@ -10,8 +10,8 @@ import measure
 import numpy as np
 
 from metavqc.params import load_section
-from metavqc.rl.prepare import prepare
-from metavqc.rl.train import train
+from metavqc.studies.rl.prepare import prepare
+from metavqc.studies.rl.train import train
 
 SECTION = load_section("rl", None)
 SIX = ("sa", "pso", "aco", "ts", "hs", "ga")

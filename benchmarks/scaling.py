@@ -15,9 +15,9 @@ import sympy
 import metavqc
 from metavqc.circuits import policies
 from metavqc.params import load_section
-from metavqc.rl.agent import Agent
-from metavqc.rl.prepare import prepare
-from metavqc.rl.rollouts import Rollouts
+from metavqc.studies.rl.agent import Agent
+from metavqc.studies.rl.prepare import prepare
+from metavqc.studies.rl.rollouts import Rollouts
 
 RNG = np.random.default_rng(0)
 

@@ -17,18 +17,18 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from metavqc.classification.controls import fit_control
 from metavqc.classification.data.datasets import load_dataset
 from metavqc.classification.data.features import FeatureMap
 from metavqc.classification.data.prepare import prepare
-from metavqc.classification.fitting import fit_circuit
-from metavqc.classification.metrics import scores
-from metavqc.classification.prepare import compile_template
-from metavqc.classification.settings import Config, Section
-from metavqc.classification.train import train
 from metavqc.errors import UserError
+from metavqc.layout import RAW
 from metavqc.params import load_section
-from metavqc.study.layout import RAW
+from metavqc.studies.classification.controls import fit_control
+from metavqc.studies.classification.fitting import fit_circuit
+from metavqc.studies.classification.metrics import scores
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.settings import Config, Section
+from metavqc.studies.classification.train import train
 
 FOLDS, MARGIN = 5, 0.02
 REPORTING_SEEDS = range(10)

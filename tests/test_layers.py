@@ -9,13 +9,16 @@ import metavqc
 
 PACKAGE = Path(metavqc.__file__).parent
 LAYERS = [
-    {"errors", "params", "plugins", "schema"},
+    {"errors", "layout", "params", "plugins", "schema", "sources"},
     {"engine", "optimizers", "store"},
-    {"circuits"},
-    {"classification", "rl"},
-    {"hardware", "models"},
-    {"report"},
-    {"study"},
+    {"circuits", "classification", "environments"},
+    {"hardware"},
+    {"models"},
+    {"training"},
+    {"studies"},
+    {"report", "tuning"},
+    {"pipeline"},
+    {"api"},
     {"cli"},
 ]
 
@@ -30,8 +33,8 @@ def test_imports_point_one_way():
 
 def test_settings_and_help_import_neither_cirq_nor_numba():
     code = (
-        "import sys, metavqc.rl.settings, metavqc.classification.settings;"
-        "import metavqc.hardware.settings, metavqc.cli; metavqc.cli.application([]);"
+        "import sys, metavqc.studies.rl.settings, metavqc.studies.classification.settings;"
+        "import metavqc.studies.hardware.settings, metavqc.cli; metavqc.cli.application([]);"
         "print(*{'cirq', 'numba', 'pandas', 'sklearn'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", code]).strip()

@@ -1,7 +1,7 @@
 # Snakemake reads this on every run. The first lines let it start where home is read-only.
 __use_yte__: true
 __definitions__:
-  - from metavqc.study.workspace import provide_cache_folder
+  - from metavqc.pipeline.workspace import provide_cache_folder
   - provide_cache_folder()
 
 cores: all

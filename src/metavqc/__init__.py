@@ -6,12 +6,12 @@ from typing import Any
 # Names load on first use, because importing Cirq, Numba or scikit-learn costs seconds.
 _HOMES = {
     "AmplitudeEncoding": "circuits.amplitude",
-    "CircuitClassifier": "classification.estimator",
+    "CircuitClassifier": "studies.classification.estimator",
     "Optimizer": "optimizers",
     "UserError": "errors",
     "check_optimizer": "optimizers.contract",
     "compile_circuit": "circuits.lowering",
-    "load": "models",
+    "load": "api",
     "optimizer": "optimizers",
 }
 __all__ = list(_HOMES)

@@ -62,7 +62,7 @@ def read_params(path: Path | None) -> dict[str, Any]:
 
 def parse_section(study: str, params: dict[str, Any]) -> Any:
     """That study's validated `Section`."""
-    return import_module(f"metavqc.{study}.settings").Section.parse(params[study], study)
+    return import_module(f"metavqc.studies.{study}.settings").Section.parse(params[study], study)
 
 
 def load_section(study: str, path: Path | None) -> Any:

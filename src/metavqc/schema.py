@@ -20,7 +20,7 @@ from metavqc.plugins import is_plugin
 T = TypeVar("T")
 
 
-def _fold_case(value: Any) -> Any:
+def _case_folded(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) and not is_plugin(value) else value
 
 
@@ -33,7 +33,7 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
-AnyCase = BeforeValidator(_fold_case)
+AnyCase = BeforeValidator(_case_folded)
 Distinct = AfterValidator(_distinct)
 Name = Annotated[str, AnyCase]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from metavqc.classification.data.prepare import prepare
-from metavqc.classification.train import train
 from metavqc.cli import main
 from metavqc.params import load_section
 from metavqc.schema import nest
+from metavqc.studies.classification.train import train
 
 
 @pytest.fixture(scope="session")

@@ -6,15 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metavqc.classification import fitness as fitness_module
-from metavqc.classification.adam import loss_gradient
-from metavqc.classification.champion import reading
-from metavqc.classification.chances import class_weights, output_count
-from metavqc.classification.fitness import Fitness
-from metavqc.classification.genomes import AngleGenome, GateGenome, loosened, without_constants
-from metavqc.classification.prepare import compile_template
-from metavqc.classification.settings import CircuitSpec, Recipe, Search
+from metavqc.engine.edits import parameterised, reading, without_constants
 from metavqc.engine.program import CNOT, IDLE, RX, RY, RZ, Program
+from metavqc.studies.classification import fitness as fitness_module
+from metavqc.studies.classification.adam import loss_gradient
+from metavqc.studies.classification.chances import class_weights, output_count
+from metavqc.studies.classification.fitness import Fitness
+from metavqc.studies.classification.genomes import (
+    AngleGenome,
+    GateGenome,
+)
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.settings import CircuitSpec, Recipe, Search
 
 
 def template(classes=2, **spec):
@@ -124,7 +127,7 @@ def test_refinement_starts_at_the_structure_that_it_was_given():
     x = rng.uniform(0, 3, (9, 3))
     found = GateGenome(template(qubits=3, features=3), Search()).decode(rng.random((1, 80)))[0]
     recipe = Recipe.parse({"input_scales": {}, "output_scale": 3})
-    genome = AngleGenome(loosened(found.program.pruned()), recipe, x)
+    genome = AngleGenome(parameterised(found.program.pruned()), recipe, x)
     start = genome.decode(genome.x0[None])[0]
     assert genome.template.weights > 0
     assert start.expectations(x) == pytest.approx(found.expectations(x))

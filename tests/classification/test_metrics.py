@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from metavqc.classification.controls import Control, fit_control
-from metavqc.classification.metrics import scores
+from metavqc.studies.classification.controls import Control, fit_control
+from metavqc.studies.classification.metrics import scores
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5), st.integers(2, 50))

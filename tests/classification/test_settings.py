@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
-from metavqc.classification.settings import Config, Section
 from metavqc.errors import UserError
 from metavqc.params import read_params
 from metavqc.schema import merge, nest
+from metavqc.studies.classification.settings import Config, Section
 
 PARAMS = read_params(None)["classification"]
 

@@ -9,15 +9,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from metavqc.classification import train as train_module
-from metavqc.classification.champion import Champion, side_by_side
 from metavqc.classification.data.prepare import prepare
-from metavqc.classification.fitness import Fitness
-from metavqc.classification.model import Classifier
-from metavqc.classification.prepare import compile_template
-from metavqc.classification.samples import sample_order
-from metavqc.classification.train import train
-from metavqc.classification.verify import verify
 from metavqc.engine import simulators
 from metavqc.errors import UserError
 from metavqc.optimizers import NAMES
@@ -25,6 +17,14 @@ from metavqc.schema import nest
 from metavqc.store.files import array_bytes, write_arrays
 from metavqc.store.journal import Journal
 from metavqc.store.runs import write_run
+from metavqc.studies.classification import train as train_module
+from metavqc.studies.classification.champion import Champion, side_by_side
+from metavqc.studies.classification.fitness import Fitness
+from metavqc.studies.classification.model import Classifier
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.samples import sample_order
+from metavqc.studies.classification.train import train
+from metavqc.studies.classification.verify import verify
 
 METHODS = [
     ("paper", "pso-80", {}),
@@ -234,8 +234,8 @@ def test_a_circuits_job_imports_nothing_heavy(setup, tmp_path):
     write_arrays(tmp_path / "compiled.npz", compile_template(config.circuit))
     job = f"""
 import sys, numpy
-from metavqc.classification.settings import Config
-from metavqc.classification.train import train
+from metavqc.studies.classification.settings import Config
+from metavqc.studies.classification.train import train
 config = Config.parse({config.model_dump(mode="json")})
 train(config, dict(numpy.load("features.npz")), dict(numpy.load("compiled.npz")))
 print(*{{"cirq", "sklearn", "pandas", "rich"}} & set(sys.modules), end="")

@@ -10,7 +10,7 @@ from metavqc.classification.data import catalogue, download
 from metavqc.cli import main
 from metavqc.cli.data import data
 from metavqc.errors import UserError
-from metavqc.study.layout import RAW
+from metavqc.layout import RAW
 
 BREAST = "breastmnist.npz"
 

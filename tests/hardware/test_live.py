@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from metavqc.hardware.live import collected
-from metavqc.hardware.live.ledger import jobs
-from metavqc.study.scaffold import write_study
+from metavqc.pipeline.scaffold import write_study
+from metavqc.studies.hardware.live import collected
+from metavqc.studies.hardware.live.ledger import jobs
 
 from .circuits import properties, trap_properties
 
@@ -210,7 +210,7 @@ def test_a_timeout_is_not_paid_twice(service, submit, monkeypatch):
     answer = threading.Event()
     service.on_create = lambda: answer.wait(60)
     with monkeypatch.context() as patch:
-        patch.setattr("metavqc.hardware.live.braket.TIMEOUT", 1)
+        patch.setattr("metavqc.studies.hardware.live.braket.TIMEOUT", 1)
         assert "Read timeout" in submit()[2]
     answer.set()
     assert submit()[0] == 0 and len(service.billed()) == 9
@@ -328,7 +328,7 @@ def test_missing_credentials_are_named(submit, monkeypatch):
 
 def test_without_boto3_the_extra_is_named(submit, monkeypatch):
     for name in ("braket", "submit"):
-        monkeypatch.delitem(sys.modules, f"metavqc.hardware.live.{name}", raising=False)
+        monkeypatch.delitem(sys.modules, f"metavqc.studies.hardware.live.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "boto3", None)
     code, _, error = submit()
     assert code == 1 and "braket extra" in error

@@ -10,10 +10,10 @@ import pytest
 from metavqc.classification.data.prepare import prepare
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
-from metavqc.hardware import study
-from metavqc.hardware.settings import Config, Section
 from metavqc.params import load_section, read_params
 from metavqc.store.runs import read_record
+from metavqc.studies.hardware import study
+from metavqc.studies.hardware.settings import Config, Section
 
 from .circuits import properties
 

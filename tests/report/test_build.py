@@ -17,17 +17,17 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from metavqc.classification.data.prepare import prepare as prepare_features
-from metavqc.classification.prepare import compile_template
-from metavqc.classification.train import train as train_classifier
-from metavqc.hardware.settings import Config as HardwareConfig
-from metavqc.hardware.study import run as emulate
 from metavqc.params import load_section
 from metavqc.report.build import build_study
 from metavqc.report.page import build_page
-from metavqc.rl.prepare import prepare as prepare_task
-from metavqc.rl.train import train as train_policy
 from metavqc.store.files import write_arrays, write_json
 from metavqc.store.runs import read_record, read_run, read_times, write_run
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.train import train as train_classifier
+from metavqc.studies.hardware.settings import Config as HardwareConfig
+from metavqc.studies.hardware.study import run as emulate
+from metavqc.studies.rl.prepare import prepare as prepare_task
+from metavqc.studies.rl.train import train as train_policy
 
 GRID = "MiniGrid-Empty-5x5-v0"
 ODD = "<b>=1+1 $x_1$ 50%"

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from metavqc.params import load_section
-from metavqc.rl.config import TaskSpec
-from metavqc.rl.prepare import prepare
+from metavqc.studies.rl.config import TaskSpec
+from metavqc.studies.rl.prepare import prepare
 
 
 @functools.cache

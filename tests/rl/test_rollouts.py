@@ -5,16 +5,17 @@ import numpy as np
 import pytest
 
 from metavqc.engine import threads
-from metavqc.rl import cartpole, mps
-from metavqc.rl.agent import Agent
-from metavqc.rl.config import World
-from metavqc.rl.environments import make_env
-from metavqc.rl.episodes import RealEpisodes, TableEpisodes
-from metavqc.rl.head import thresholds
-from metavqc.rl.rollouts import RETURN, Rollouts
-from metavqc.rl.streams import SHARED, episode_keys, uniforms
-from metavqc.rl.table import Table
-from metavqc.rl.tabulation import tabulate
+from metavqc.engine.streams import SHARED, episode_keys, uniforms
+from metavqc.environments import cartpole
+from metavqc.environments.config import EnvironmentConfig
+from metavqc.environments.episodes import RealEpisodes, TableEpisodes
+from metavqc.environments.real import make_env
+from metavqc.environments.table import Table
+from metavqc.environments.tabulation import tabulate
+from metavqc.models import mps
+from metavqc.studies.rl.agent import Agent
+from metavqc.studies.rl.head import thresholds
+from metavqc.studies.rl.rollouts import RETURN, Rollouts
 
 CARTPOLE, GRID = "CartPole-v1", "MiniGrid-Empty-5x5-v0"
 FORWARD, RIGHT = 2, 1
@@ -70,7 +71,7 @@ def test_the_shortest_path_scores_what_minigrid_gives(task, max_steps, score):
 
 @pytest.mark.parametrize("name", [GRID, "MiniGrid-Empty-8x8-v0", "MiniGrid-DistShift1-v0"])
 def test_a_table_follows_minigrid_step_by_step(name):
-    world, rng = World(environment=name, view_size=5), np.random.default_rng(0)
+    world, rng = EnvironmentConfig(environment=name, view_size=5), np.random.default_rng(0)
     episodes, env = TableEpisodes(tabulate(make_env(world), 7)), make_env(world)
     for seed in range(5):
         seen, rows = env.reset(seed=seed)[0], episodes.reset(np.zeros(1))
@@ -88,7 +89,7 @@ def test_a_table_follows_minigrid_step_by_step(name):
     "name", ["Empty-Random-5x5", "Dynamic-Obstacles-5x5", "DoorKey-5x5", "LavaGapS5", "FourRooms"]
 )
 def test_random_layouts_and_moving_parts_are_not_tabulated(name):
-    assert tabulate(make_env(World(environment=f"MiniGrid-{name}-v0")), 3) is None
+    assert tabulate(make_env(EnvironmentConfig(environment=f"MiniGrid-{name}-v0")), 3) is None
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import pytest
 
 from metavqc import UserError
 from metavqc.params import read_params
-from metavqc.rl.settings import Config, Section
 from metavqc.schema import merge, nest
+from metavqc.studies.rl.settings import Config, Section
 
 PAPER = "presets.paper"
 

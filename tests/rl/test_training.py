@@ -12,19 +12,19 @@ import pytest
 import metavqc
 from metavqc import UserError
 from metavqc.cli import main
+from metavqc.engine.streams import HELD_OUT
+from metavqc.environments.config import EnvironmentConfig
+from metavqc.environments.real import describe, make_env
+from metavqc.environments.table import Table
 from metavqc.optimizers import NAMES
-from metavqc.rl import train as training
-from metavqc.rl.config import World
-from metavqc.rl.environments import describe, make_env
-from metavqc.rl.rollouts import Rollouts
-from metavqc.rl.selection import race
-from metavqc.rl.streams import HELD_OUT
-from metavqc.rl.table import Table
-from metavqc.rl.train import train
-from metavqc.rl.verify import verify
 from metavqc.store.files import write_arrays
 from metavqc.store.journal import Journal
 from metavqc.store.runs import read_run, write_run
+from metavqc.studies.rl import train as training
+from metavqc.studies.rl.rollouts import Rollouts
+from metavqc.studies.rl.train import train
+from metavqc.studies.rl.verify import verify
+from metavqc.training.selection import race
 
 CARTPOLE, GRID = "CartPole-v1", "MiniGrid-Empty-5x5-v0"
 
@@ -161,7 +161,7 @@ def test_an_interrupted_run_resumes_to_the_identical_result(task, tmp_path, monk
     "environment", ["Acrobot-v1", "Pendulum-v1", "FrozenLake-v1", "MiniGrid-Empty-Random-5x5-v0"]
 )
 def test_other_environments_train_and_verify(task, tmp_path, monkeypatch, environment):
-    monkeypatch.setattr("metavqc.rl.prepare._RANDOM_STEPS", 1)
+    monkeypatch.setattr("metavqc.studies.rl.prepare._RANDOM_STEPS", 1)
     settings = {"steps": 600, "max_steps": 12, "episodes": 2, "held_out_episodes": 100}
     write_run(tmp_path, train(*task(environment, "tuned", **settings)))
     model = metavqc.load(tmp_path)
@@ -184,7 +184,7 @@ def test_a_training_run_imports_no_heavy_library(task, tmp_path):
     config, prepared = task(GRID, steps=2000)
     write_arrays(tmp_path / "task.npz", prepared)
     code = (
-        "import sys, pathlib; from metavqc.rl.train import Config, train;"
+        "import sys, pathlib; from metavqc.studies.rl.train import Config, train;"
         "from metavqc.store.files import read_arrays;"
         "train(Config.model_validate_json(sys.argv[1]), read_arrays(pathlib.Path('task.npz')));"
         "print(*{'cirq', 'gymnasium', 'minigrid', 'pandas', 'sympy'} & set(sys.modules))"
@@ -222,8 +222,10 @@ def own(monkeypatch):
 def test_a_scalar_observation_and_an_own_time_limit_are_kept(task, own):
     run = train(*task("own:Dial", "tuned", "cma", steps=30_000, max_steps=10))
     assert run.record["held_out"] > 8
-    assert describe(make_env(World(environment="own:long")), None).max_steps == 1500
-    assert describe(make_env(World(environment="BabyAI-GoToObj-v0")), None).max_steps > 0
+    assert describe(make_env(EnvironmentConfig(environment="own:long")), None).max_steps == 1500
+    assert (
+        describe(make_env(EnvironmentConfig(environment="BabyAI-GoToObj-v0")), None).max_steps > 0
+    )
 
 
 @pytest.mark.parametrize(("name", "words"), [("elsewhere", "not among"), ("blind", "no input")])

@@ -10,8 +10,8 @@ import pytest
 import metavqc
 from metavqc.classification.data.datasets import load_dataset
 from metavqc.classification.data.spec import FeatureSpec
-from metavqc.rl.train import held_out
 from metavqc.store.runs import read_run
+from metavqc.studies.rl.train import held_out
 
 STORED = Path(__file__).with_name("format-1")
 

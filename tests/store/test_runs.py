@@ -14,7 +14,7 @@ RUN = Run({"config": {}, "held_out": 0.1}, {"best": [0.1, 1 / 3]}, {"champion": 
 def test_a_run_reads_back_whole(tmp_path):
     write_run(tmp_path, RUN)
     run = read_run(tmp_path)
-    assert (run.record["format"], run.record["held_out"], run.curve) == (1, 0.1, RUN.curve)
+    assert (run.record["format"], run.record["held_out"], run.curve) == (2, 0.1, RUN.curve)
     assert run.arrays["champion"]["w"].tolist() == [1, 1]
     write_run(tmp_path, Run({"config": {}}))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run.json", "times.json"]

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 import metavqc
 from metavqc.params import STUDIES, read_params, template_folder
-from metavqc.study.scaffold import FILES, write_study
+from metavqc.pipeline.scaffold import FILES, write_study
 
 TINY = Path(__file__).with_name("tiny.yaml")
 GIT = {

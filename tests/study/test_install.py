@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from metavqc.errors import UserError
-from metavqc.study.scaffold import FILES, write_study
+from metavqc.pipeline.scaffold import FILES, write_study
 
 ROOT = Path(__file__).parents[2]
 

@@ -5,7 +5,7 @@ import pytest
 
 from metavqc.errors import UserError
 from metavqc.params import STUDIES, load_section, read_params
-from metavqc.study.plan import Plan
+from metavqc.pipeline.plan import Plan
 
 TINY = Path(__file__).with_name("tiny.yaml").read_text()
 
@@ -63,7 +63,7 @@ def test_a_fault_names_its_key(plan, old, new, message):
 def test_sizes_are_limited(plan, monkeypatch):
     with pytest.raises(UserError, match="limit of 1,000,000 bytes"):
         plan(TINY + "#" * 1_000_000)
-    monkeypatch.setattr("metavqc.study.plan.MAX_RUNS", 150)
+    monkeypatch.setattr("metavqc.pipeline.plan.MAX_RUNS", 150)
     with pytest.raises(UserError, match=r"rl\.seeds: 100 seeds of 2 runs each pass the limit"):
         plan(TINY.replace("[0]", str(list(range(100)))))
 

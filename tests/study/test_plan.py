@@ -7,7 +7,7 @@ from pathlib import Path
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NAMES = """python -c '
 import json
-from metavqc.study.plan import Plan
+from metavqc.pipeline.plan import Plan
 print(json.dumps(list(Plan().jobs.by_name)))'"""
 
 RL_REPORT = {"rl_verdicts", "rl_report", "page"}
@@ -48,10 +48,10 @@ def test_changes_to_settings_code_and_libraries(make_study):
     study.append(package / "report/page.html", "<!-- edited -->")
     assert new() == {"page"}
 
-    study.append(package / "rl/cartpole.py")
+    study.append(package / "environments/cartpole.py")
     assert new() == {"CartPole-v1", pso, ga, *RL_REPORT}
 
-    study.append(package / "classification/train.py")
+    study.append(package / "studies/classification/train.py")
     assert new() == {search, majority, "hardware_report", *CLASSIFICATION_REPORT}
 
     study.append(package / "hardware/routing.py")

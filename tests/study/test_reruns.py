@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from metavqc.params import template_folder
-from metavqc.study.sources import LIBRARIES
+from metavqc.sources import LIBRARIES
 
 # Notes what each job has imported by the time it ends, beside what its name hashes.
 SPY = """
 import json, os, sys
 def spy(status, leave=os._exit):
-    if "metavqc.study.runner" in sys.orig_argv:
+    if "metavqc.pipeline.runner" in sys.orig_argv:
         order = json.load(open(f".snakemake/orders/{sys.argv[1]}.json"))
         modules = {name: getattr(module, "__file__", "") for name, module in sys.modules.items()}
         with open(f"../imports/{sys.argv[1]}", "w") as file:
@@ -24,7 +24,7 @@ def spy(status, leave=os._exit):
     leave(status)
 os._exit = spy
 """
-RUNNER = {"__main__", "metavqc.study.layout", "metavqc.store.runs"}  # these compute nothing
+RUNNER = {"__main__", "metavqc.layout", "metavqc.store.runs"}  # these compute nothing
 
 
 def rows(path):

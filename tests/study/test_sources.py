@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from metavqc.errors import UserError
-from metavqc.study.sources import Sources
+from metavqc.sources import Sources
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_missing_or_broken_module_is_named(write):
 
 def test_the_page_depends_on_its_template_and_figures_do_not():
     sources = Sources()
-    assert "metavqc.report.page/page.html" in sources.code(["metavqc.study.tasks.page"]).sources
+    assert "metavqc.report.page/page.html" in sources.code(["metavqc.pipeline.tasks.page"]).sources
     for study in ("rl", "classification", "hardware"):
-        code = sources.code(["metavqc.study.tasks.draw", f"metavqc.report.{study}.chapter"])
+        code = sources.code(["metavqc.pipeline.tasks.draw", f"metavqc.report.{study}.chapter"])
         assert not [name for name in code.sources if name.startswith("metavqc.report.page")]

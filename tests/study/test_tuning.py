@@ -9,13 +9,13 @@ import pytest
 from metavqc import UserError
 from metavqc.cli import main
 from metavqc.params import load_section, parse_yaml, read_params
-from metavqc.rl.prepare import prepare
-from metavqc.rl.train import train
 from metavqc.schema import merge
 from metavqc.store import journal
-from metavqc.study import tuning
-from metavqc.study.tuning_plan import Search, default_searches, plan_search
-from metavqc.study.tuning_space import parse_space
+from metavqc.studies.rl.prepare import prepare
+from metavqc.studies.rl.train import train
+from metavqc.tuning import search as tuning
+from metavqc.tuning.plan import Search, default_searches, plan_search
+from metavqc.tuning.space import parse_space
 
 ENV, STEPS = "CartPole-v1", 30_000
 SECTION = load_section("rl", None)

@@ -1,1 +1,1 @@
-"""Circuits that classify: data, structure search, Adam and the classical controls."""
+"""Data sets for classification, from files to features."""

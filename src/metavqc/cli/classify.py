@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from metavqc.cli import shared
-from metavqc.study.layout import RAW
+from metavqc.layout import RAW
 
 if TYPE_CHECKING:
     from metavqc.store.runs import Run
@@ -68,12 +68,12 @@ def classify(
 
     def run_it(checkpoint: Path) -> "Run":
         from metavqc.classification.data.prepare import prepare
-        from metavqc.classification.train import train
+        from metavqc.studies.classification.train import train
 
         features.update(prepare(config.data, raw))
         compiled = None
         if config.circuit:
-            from metavqc.classification.prepare import compile_template
+            from metavqc.studies.classification.prepare import compile_template
 
             compiled = compile_template(config.circuit)
         with shared.progress(title, 1) as advance_to:
@@ -104,9 +104,9 @@ def classify(
 def _print_scores(record: Mapping[str, Any], features: Mapping[str, Any]) -> None:
     import numpy as np
 
-    from metavqc.classification.controls import majority
-    from metavqc.classification.metrics import scores
     from metavqc.report import proportions
+    from metavqc.studies.classification.controls import majority
+    from metavqc.studies.classification.metrics import scores
 
     control = majority(features["train_x"], features["train_y"])
     print(f"\n  {'':<44}score  95% interval  majority class")

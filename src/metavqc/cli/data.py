@@ -7,7 +7,7 @@ import typer
 
 from metavqc.cli.shared import progress
 from metavqc.errors import UserError
-from metavqc.study.layout import RAW
+from metavqc.layout import RAW
 
 
 def data(

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metavqc.errors import UserError
-from metavqc.study.layout import LIVE
+from metavqc.layout import LIVE
 
 if TYPE_CHECKING:
-    from metavqc.hardware.trial import Trial
+    from metavqc.studies.hardware.trial import Trial
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run of metavqc classify.")]
 Shots = Annotated[int, typer.Option(metavar="N", help="Shots for each sample.")]
@@ -36,7 +36,7 @@ def hardware(
 ) -> None:
     """Score a trained classifier on an emulated device."""
     from metavqc.hardware.catalogue import load_device
-    from metavqc.hardware.settings import Config
+    from metavqc.studies.hardware.settings import Config
 
     load_device(device).check_shots(shots)
     if not 0 <= noise < float("inf"):
@@ -44,8 +44,8 @@ def hardware(
     config = Config.parse({"devices": [device], "shots": shots, "seed": seed, "backend": backend})
     trial = _trial(folder, samples)
 
-    from metavqc.hardware.scores import describe
-    from metavqc.hardware.study import Emulator
+    from metavqc.studies.hardware.scores import describe
+    from metavqc.studies.hardware.study import Emulator
 
     row = {**trial.names, **Emulator(trial, device, config).row(shots, noise)}
     print(json.dumps(row, indent=1) if as_json else describe(row))
@@ -77,7 +77,7 @@ def submit(
     live: Live = LIVE,
 ) -> None:
     """Send a trained classifier to a real device on Amazon Braket, which costs money."""
-    from metavqc.hardware.live.submit import submit
+    from metavqc.studies.hardware.live.submit import submit
 
     submit(
         _trial(folder, samples),
@@ -93,13 +93,13 @@ def submit(
 
 def collect(live: Live = LIVE) -> None:
     """Fetch and score the results of submitted jobs."""
-    from metavqc.hardware.live.collect import collect
+    from metavqc.studies.hardware.live.collect import collect
 
     collect(live)
 
 
 def _trial(folder: Path, samples: int) -> "Trial":
-    from metavqc.hardware.trial import Trial
+    from metavqc.studies.hardware.trial import Trial
 
     if samples < 1:
         raise UserError(f"--samples must be at least 1, not {samples}")

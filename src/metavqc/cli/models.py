@@ -7,7 +7,7 @@ import typer
 
 from metavqc.cli.classify import DataFolder
 from metavqc.errors import UserError
-from metavqc.study.layout import RAW
+from metavqc.layout import RAW
 
 if TYPE_CHECKING:
     import cirq
@@ -98,7 +98,7 @@ def export(
 
 def _load(folder: Path) -> tuple[Any, dict[str, Any]]:
     """The model, and its settings, of which only a classifier's have `data`."""
-    from metavqc.models import load
+    from metavqc.api import load
     from metavqc.store.runs import read_record
 
     return load(folder), read_record(folder)["config"]

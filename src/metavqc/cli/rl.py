@@ -37,8 +37,8 @@ def rl(
     label = f"{environment}, {config.optimizer}"
 
     def run_it(checkpoint: Path) -> "Run":
-        from metavqc.rl.prepare import prepare
-        from metavqc.rl.train import train
+        from metavqc.studies.rl.prepare import prepare
+        from metavqc.studies.rl.train import train
 
         with shared.progress(label, config.seconds or config.steps) as advance_to:
             return train(config, prepare(config.task), checkpoint=checkpoint, progress=advance_to)

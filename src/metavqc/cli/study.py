@@ -13,7 +13,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the study goes.")],
 ) -> None:
     """Write a study folder in which `dvc repro` runs."""
-    from metavqc.study.scaffold import write_study
+    from metavqc.pipeline.scaffold import write_study
 
     write_study(folder)
     print(f"Wrote a study. Edit its params.yaml, then: cd {shlex.quote(str(folder))} && dvc repro")
@@ -22,7 +22,7 @@ def init(
 def plan() -> None:
     """Check params.yaml, count the runs that are due, and list them in data/plans."""
     gc.disable()  # every `dvc repro` waits for this command, which makes no garbage to speak of
-    from metavqc.study.plan import Plan
+    from metavqc.pipeline.plan import Plan
 
     planned = Plan()
     planned.write()
@@ -37,10 +37,10 @@ def prune(
     yes: Annotated[bool, typer.Option("--yes", help="Delete them; otherwise only list.")] = False,
 ) -> None:
     """List or delete the runs that params.yaml and the code no longer name."""
+    from metavqc.pipeline.plan import Plan
+    from metavqc.pipeline.prune import unplanned
+    from metavqc.pipeline.workspace import lock
     from metavqc.store.runs import RECORD
-    from metavqc.study.plan import Plan
-    from metavqc.study.prune import unplanned
-    from metavqc.study.workspace import lock
 
     planned = Plan()
     with lock("metavqc prune"):

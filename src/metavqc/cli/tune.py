@@ -45,8 +45,8 @@ def tune(
     """Search for an RL optimizer's settings, on seeds that are never reported."""
     from metavqc.params import load_section
     from metavqc.store import files, journal
-    from metavqc.study.tuning_files import BEST, RESULT, result_files
-    from metavqc.study.tuning_plan import SEEDS, plan_search
+    from metavqc.tuning.files import BEST, RESULT, result_files
+    from metavqc.tuning.plan import SEEDS, plan_search
 
     search = plan_search(
         load_section("rl", params),
@@ -64,7 +64,7 @@ def tune(
             raise UserError(f"{out} holds another search; choose another folder or pass --force")
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after the search
 
-    from metavqc.study.tuning import run_search
+    from metavqc.tuning.search import run_search
 
     label = f"{environment}, {search.base.optimizer}"
     checkpoint = shared.checkpoint_folder(out, search.model_dump(mode="json"))
@@ -89,7 +89,7 @@ def tune(
 def _space(file: Path | None, vary: list[str] | None) -> Any:
     """The keys of the file, and those of --vary in their place."""
     from metavqc.params import read_yaml
-    from metavqc.study.tuning_space import parse_space
+    from metavqc.tuning.space import parse_space
 
     space = parse_space(read_yaml(file)) if file else {}
     for text in vary or []:

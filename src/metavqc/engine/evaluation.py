@@ -6,7 +6,7 @@ from metavqc.engine import folding, product, statevector
 from metavqc.engine.amplitudes import unit_vectors
 from metavqc.engine.cone import light_cone
 from metavqc.engine.lanes import WIDTH
-from metavqc.engine.threads import spread
+from metavqc.engine.threads import parallel_map
 
 # A state vector carries eight samples at once. Past this width qsim is faster; see docs/speed.md.
 WIDEST_STATE = 16
@@ -49,7 +49,9 @@ class Evaluator:
         pairs = out.shape[0] * out.shape[2]
         if self.fold_cost:
             folded = (self.gates, self.terms, self.qubits, *self.plan, W, X, out)
-            spread(lambda a, b: product.evaluate(a, b, *folded), len(out), pairs * self.fold_cost)
+            parallel_map(
+                lambda a, b: product.evaluate(a, b, *folded), len(out), pairs * self.fold_cost
+            )
         if self.width or self.state_cost:
             start = _NO_AMPLITUDES
             if len(self.basis):
@@ -57,4 +59,4 @@ class Evaluator:
             circuit = (self.gates, self.live, self.terms, self.qubits, self.narrow, self.width)
             states = (*circuit, W, X, self.basis, start, out)
             cost = pairs * self.state_cost
-            spread(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)
+            parallel_map(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)

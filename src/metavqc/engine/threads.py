@@ -18,7 +18,9 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def spread(work: Callable[[int, int], object], count: int, seconds: float, step: int = 1) -> None:
+def parallel_map(
+    work: Callable[[int, int], object], count: int, seconds: float, step: int = 1
+) -> None:
     """Calls work(start, stop) on pieces of range(count), cut at multiples of `step`.
 
     `seconds` is a rough estimate of the whole.

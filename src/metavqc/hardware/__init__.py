@@ -1,1 +1,1 @@
-"""Trained classifiers on quantum devices: compilation, emulation and live runs on Braket."""
+"""Devices: their calibration, routing, native gates and noise."""

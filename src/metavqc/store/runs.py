@@ -15,7 +15,7 @@ from typing import Any
 from metavqc.errors import UserError
 from metavqc.store import files
 
-FORMAT = 1
+FORMAT = 2  # every earlier one opens too
 RECORD, CURVE, TIMES = "run.json", "curve.csv", "times.json"
 _NAMES = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz")
 
@@ -56,10 +56,10 @@ def read_record(folder: Path) -> dict[str, Any]:
         raise _damaged(path) from None
     if not isinstance(record, dict) or "format" not in record:
         raise _damaged(path)
-    if record["format"] != FORMAT:
+    if record["format"] not in range(1, FORMAT + 1):
         raise UserError(
-            f"{path} has format {record['format']}, and this metavqc reads format {FORMAT}; "
-            "upgrade metavqc"
+            f"{path} has format {record['format']}, and this metavqc reads formats up to "
+            f"{FORMAT}; upgrade metavqc"
         )
     if record.pop("checksum", None) != _seal(record):
         raise _damaged(path)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from metavqc.classification.model import Classifier
 from metavqc.report import figures
 from metavqc.report.classification.cells import Cell, predictions_of
 from metavqc.report.drawing import draw_circuits
 from metavqc.report.figures import INK, short
 from metavqc.store.runs import read_run
+from metavqc.studies.classification.model import Classifier
 
 IMAGES = 8
 _WRONG = "#b3261e"

@@ -15,8 +15,8 @@ from metavqc.report import figures
 from metavqc.report.drawing import draw_circuits
 from metavqc.report.figures import INK, MUTED, short
 from metavqc.report.rl.cells import Cell
-from metavqc.rl.model import Policy
 from metavqc.store.runs import read_run
+from metavqc.studies.rl.model import Policy
 
 MOST_LABELLED = 4  # squares across; a larger map has room for colours only
 # MiniGrid's first three actions; the others do nothing in an empty room.

@@ -1,0 +1,1 @@
+"""Environments: real Gymnasium ones, their spaces, and fast exact dynamics."""

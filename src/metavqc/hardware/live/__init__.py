@@ -1,5 +1,0 @@
-"""Paid runs on Amazon Braket, and the ledger that keeps them."""
-
-from metavqc.hardware.live.ledger import collected
-
-__all__ = ["collected"]

@@ -1,0 +1,1 @@
+"""A model is an encoder, a Program and a head. An evaluator runs its Program."""

@@ -1,0 +1,1 @@
+"""The plan of jobs that follows from params.yaml, and the jobs themselves."""

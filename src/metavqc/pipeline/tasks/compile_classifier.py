@@ -1,0 +1,11 @@
+"""Lowers a classifier's circuit once for all runs that share it."""
+
+from typing import Any
+
+from metavqc.store.files import array_bytes
+from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.settings import CircuitSpec
+
+
+def run(spec: dict[str, Any]) -> bytes:
+    return array_bytes(compile_template(CircuitSpec.parse(spec)))

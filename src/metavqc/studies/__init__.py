@@ -1,0 +1,1 @@
+"""The three studies. Each has its settings, its problem and its runs."""

@@ -1,0 +1,1 @@
+"""The classification study: circuits that classify, and the classical controls."""

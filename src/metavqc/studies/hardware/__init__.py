@@ -1,0 +1,1 @@
+"""The hardware study: trained models on emulated and live devices."""

@@ -1,0 +1,121 @@
+"""Encoders: the classical step from observations to a Program's inputs.
+
+An encoder owns the first `len(start)` columns of W. It maps rows [1 or candidates, samples, values]
+to inputs [1 or candidates, samples, inputs].
+"""
+
+import math
+
+import numpy as np
+
+from metavqc.environments.spaces import Spaces
+from metavqc.errors import UserError
+from metavqc.models import mps
+from metavqc.studies.rl.config import PolicySpec
+
+DEFAULT_QUBITS = 8  # at most, unless the policy asks for more
+
+
+class Encoder:
+    start: np.ndarray  # its weights before training
+    inputs: int
+    qubits: int
+
+    def __init__(self, spec: PolicySpec, spaces: Spaces) -> None:
+        self.spec, self.spaces = spec, spaces
+        self.features = spaces.states or math.prod(spaces.shape)
+        # Measuring Z on every subset of n qubits gives 2^n - 1 outputs.
+        self.fewest_qubits = spaces.actions.bit_length()
+        values: np.ndarray = np.zeros(len(spaces.low))
+        self.centre, radius = spaces.scaling() if spec.normalise else (values, values + 1)
+        self.gain = spec.input_scale / radius
+        self.plain = not spaces.states and not self.centre.any() and (self.gain == 1).all()
+        self.size()
+
+    def size(self) -> None:
+        """Sets `start`, `inputs` and `qubits`."""
+        raise NotImplementedError
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def scaled(self, rows: np.ndarray) -> np.ndarray:
+        """The features: Box values centred and scaled, or a Discrete one as a one-hot row."""
+        if self.plain:
+            return rows
+        if not self.spaces.states:
+            return (rows - self.centre) * self.gain
+        return self.spec.input_scale * (rows - self.spaces.low[0] == np.arange(self.features))
+
+
+class Amplitude(Encoder):
+    def size(self) -> None:
+        self.inputs = self.features + (self.spec.constant is not None)
+        self.start = np.ones(self.features * self.spec.train_input_scales)
+        needed = max((self.inputs - 1).bit_length(), self.fewest_qubits)
+        self.qubits = self.spec.qubits or needed
+        if self.qubits < needed:
+            raise UserError(f"policy.qubits: this amplitude encoding needs at least {needed}")
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        values = self.scaled(rows)
+        if len(self.start):
+            values = values * W[:, None, : self.features]
+        if self.spec.constant is None:
+            return values
+        return np.concatenate([values, np.full((*values.shape[:2], 1), self.spec.constant)], axis=2)
+
+
+class Angle(Encoder):
+    """Each layer uploads every feature again, with scales of its own."""
+
+    def size(self) -> None:
+        if self.spaces.states:
+            self.features = max(1, (self.spaces.states - 1).bit_length())
+            digits = np.arange(self.spaces.states)[:, None] >> np.arange(self.features) & 1
+            self.codes = self.spec.input_scale * (2.0 * digits - 1)  # binary digits, as ±1
+        self.uploads = 1 if self.spec.circuit else self.spec.layers
+        self.inputs = self.uploads * self.features
+        self.start = np.ones(self.inputs * self.spec.train_input_scales)
+        wanted = min(max(self.features, self.spaces.actions), DEFAULT_QUBITS)
+        self.qubits = self.spec.qubits or max(wanted, self.fewest_qubits)
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if not self.spaces.states:
+            values = self.scaled(rows)
+        else:
+            values = self.codes[(rows[..., 0] - self.spaces.low[0]).astype(np.intp)]
+        values = np.concatenate([values] * self.uploads, axis=2)
+        return np.arctan(values * W[:, None, : self.inputs] if len(self.start) else values)
+
+
+class MatrixProduct(Encoder):
+    def size(self) -> None:
+        self.qubits = self.spec.qubits or max(DEFAULT_QUBITS, self.fewest_qubits)
+        self.inputs = 2 * self.qubits
+        self.start = np.zeros((2 * self.features + self.qubits) * self.spec.bond_dimension**2)
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        spec = self.spec
+        angles = mps.angles(W, self.scaled(rows), spec.bond_dimension, self.qubits, spec.site_scale)
+        return angles.swapaxes(1, 2)
+
+
+class Network(Encoder):
+    """The classical control: one hidden layer, whose outputs stand in for the expectations."""
+
+    def size(self) -> None:
+        self.inputs, self.qubits = self.spaces.actions, 0
+        self.split = (self.features + 1) * self.spec.hidden
+        self.start = np.zeros(self.split + (self.spec.hidden + 1) * self.inputs)
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        first = W[:, : self.split].reshape(len(W), self.features + 1, -1)
+        second = W[:, self.split : len(self.start)].reshape(len(W), -1, self.inputs)
+        hidden = np.tanh(self.scaled(rows) @ first[:, 1:] + first[:, :1])
+        return hidden @ second[:, 1:] + second[:, :1]
+
+
+def encoder_for(spec: PolicySpec, spaces: Spaces) -> Encoder:
+    kinds = {"amplitude": Amplitude, "angle": Angle, "mps": MatrixProduct, "classical": Network}
+    return kinds[spec.encoding](spec, spaces)

@@ -1,1 +1,0 @@
-"""A study: its parameters, the plan of jobs that follows from them, and the jobs themselves."""

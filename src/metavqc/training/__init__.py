@@ -1,0 +1,1 @@
+"""The training loop that every study shares, with its trainers and genomes."""

@@ -1,0 +1,1 @@
+"""Searches for settings, on seeds that are never reported."""
