@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from metavqc.classification.data import arrays, datasets
-from metavqc.classification.data.datasets import Split, load_dataset, read_samples
+from metavqc.classification.data import arrays
+from metavqc.classification.data.datasets import load_dataset, read_samples
 from metavqc.classification.data.features import FeatureMap
 from metavqc.classification.data.prepare import prepare
 from metavqc.classification.data.published import MEDMNIST, MNIST
 from metavqc.classification.data.spec import FeatureSpec
+from metavqc.classification.data.splits import Split, divide
 from metavqc.errors import UserError
 from metavqc.store.files import unpack_json
 
@@ -42,10 +43,10 @@ def test_a_sample_keeps_its_split_whichever_classes_are_chosen(tmp_path):
 
 
 @given(st.lists(st.integers(3, 40), min_size=2), st.floats(0.01, 0.49), st.floats(0.01, 0.49))
-def test_dealing_gives_every_split_every_class(sizes, first, second):
+def test_splitting_gives_every_split_every_class(sizes, first, second):
     y = np.repeat(range(len(sizes)), sizes)
-    source = datasets._Source([], [Split(np.arange(len(y)), y)])
-    parts = datasets._deal(source, list(range(len(sizes))), [first, second], FeatureSpec())
+    spec, classes = FeatureSpec(val_share=first, test_share=second), list(range(len(sizes)))
+    parts = divide([Split(np.arange(len(y)), y)], classes, classes, spec)
     assert sorted(np.concatenate([part.x for part in parts])) == list(range(len(y)))
     assert all(set(part.y) == set(y) for part in parts)
 
@@ -96,7 +97,7 @@ def test_nothing_fitted_depends_on_held_out_or_unchosen_samples(write_npz, tmp_p
     write_npz(classes=3, train_images=train, test_images=white, test_labels=[1, 0, 1, 7, 1])
     after = prepare(spec, tmp_path)
     changed = {key for key in before if before[key].tobytes() != after[key].tobytes()}
-    assert changed == {"test_x", "test_y", "test_images"}
+    assert changed == {"info", "test_x", "test_y", "test_images"}
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_own_labels_as_text_numbers_or_one_hot(write_npz, spell, names):
         ({"train_labels": np.zeros(43)}, "44 samples but train_labels has shape"),
         ({"val_images": np.zeros((22, 14, 14))}, r"val_images has shape \(22, 14, 14\)"),
         ({"val_images": np.zeros((0, 28, 28))}, "should hold images or rows"),
-        ({"test_labels": np.arange(33) % 3}, "a class that train_labels lacks"),
+        ({"test_labels": np.arange(33) % 3}, "a class that training lacks"),
         ({"val_labels": np.zeros(22)}, "val split has no sample of class '1'"),
         ({"train_images": np.ones((44, 28, 28))}, "all training samples are alike"),
     ],

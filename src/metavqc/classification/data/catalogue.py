@@ -45,6 +45,12 @@ def canonical_name(name: str) -> str:
     raise UserError(unknown("data set", name, NAMES))
 
 
+def class_count(name: str) -> int:
+    # Chest's 14 findings are read as any against none.
+    known = {"digits": 10, "wdbc": 2, "chestmnist": 2}
+    return known.get(name) or len(PUBLISHED[name].labels)
+
+
 def medmnist_folder() -> Path:
     """Where the `medmnist` package keeps its downloads."""
     return Path.home() / ".medmnist"

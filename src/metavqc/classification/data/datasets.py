@@ -1,11 +1,14 @@
 """Any data set as training, validation and test splits of the chosen classes."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from metavqc.classification.data import arrays, tables
 from metavqc.classification.data.catalogue import (
@@ -19,12 +22,8 @@ from metavqc.classification.data.features import as_numbers
 from metavqc.classification.data.labels import ANY_FINDING, choose_classes, number_labels
 from metavqc.classification.data.published import MEDMNIST, MNIST
 from metavqc.classification.data.spec import FeatureSpec
+from metavqc.classification.data.splits import Split, divide
 from metavqc.errors import UserError
-
-
-class Split(NamedTuple):
-    x: np.ndarray
-    y: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Dataset:
     train: Split
     val: Split
     test: Split
+    checksum: str
+    notes: list[str]  # what a user should know about how the data was read
 
 
 class _Source(NamedTuple):
@@ -45,33 +46,64 @@ class _Source(NamedTuple):
     class_names: Sequence[str]
     splits: list[Split]
     columns: list[str] | None = None
+    notes: Sequence[str] = ()
 
 
 def load_dataset(spec: FeatureSpec, raw: Path) -> Dataset:
     """The splits that `spec` describes. Downloaded sets lie in the folder `raw`."""
+    return _divided(_read(spec, raw), spec)
+
+
+def load_again(spec: FeatureSpec, checksum: str | None, data: Path | None, raw: Path) -> Dataset:
+    """The splits that a run was made from. `data` is where its file or folder lies now."""
+    if data and spec.public:
+        raw = data if data.is_dir() else data.parent
+    elif data:
+        moved = data / Path(spec.dataset).name if data.is_dir() else data
+        spec = FeatureSpec.parse({**spec.model_dump(), "dataset": str(moved)})
+    if not spec.public and not Path(spec.dataset).exists():
+        raise UserError(
+            f"a run holds none of your samples, and {spec.dataset} is not there; "
+            "say where the data lies now, with --data PATH"
+        )
     source = _read(spec, raw)
+    if checksum and _checksum(source) != checksum:
+        raise UserError(
+            f"{spec.dataset} is not the data that the run was trained on: its checksum differs; "
+            "pass the original with --data PATH"
+        )
+    return _divided(source, spec)
+
+
+def dataset_of(X: Any, y: ArrayLike, spec: FeatureSpec, groups: ArrayLike | None) -> Dataset:
+    """The splits of samples in memory."""
+    names, (labels,) = number_labels(np.ravel(y).tolist())
+    codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    return _divided(_Source(names, [Split(as_numbers(X, "X"), labels, codes)]), spec)
+
+
+def _divided(source: _Source, spec: FeatureSpec) -> Dataset:
     chosen = choose_classes(source.class_names, spec.classes, spec.dataset)
     names = [source.class_names[place] for place in chosen]
-    splits = source.splits
-    if len(splits) == 1:
-        test, val, train = _deal(source, chosen, [spec.test_share, spec.val_share], spec)
-        splits = [train, val, test]
-    elif len(splits) == 2:
-        val, train = _deal(source, chosen, [spec.val_share], spec)
-        splits = [train, val, splits[1]]
-    renumbered = np.full(len(source.class_names) + 1, -1)
-    renumbered[chosen] = range(len(chosen))
-    kept = []
-    for part, (x, y) in zip(arrays.SPLITS, splits, strict=True):
-        if spec.classes == "all" and y.min() < 0:
-            raise UserError(f"{spec.dataset}: {part}_labels has a class that train_labels lacks")
-        y = renumbered[y]
-        counts = np.bincount(y[y >= 0], minlength=len(names))
-        if not counts.all():
-            lacking = names[counts.argmin()]
-            raise UserError(f"{spec.dataset}: the {part} split has no sample of class {lacking!r}")
-        kept.append(Split(x, y) if y.min() >= 0 else Split(x[y >= 0], y[y >= 0]))
-    return Dataset(spec.name, names, source.columns, *kept)
+    notes = list(source.notes)
+    if dropped := [name for name in source.class_names if name not in names]:
+        notes.append(f"classes left out: {' | '.join(dropped)} (--classes all keeps them)")
+    if spec.folds and len(source.splits) > 1:
+        notes.append(
+            "the folds are cut from all published splits together, so scores do not compare "
+            "with published ones, and one patient's images may lie in several folds"
+        )
+    train, val, test = divide(source.splits, source.class_names, chosen, spec)
+    return Dataset(spec.name, names, source.columns, train, val, test, _checksum(source), notes)
+
+
+def _checksum(source: _Source) -> str:
+    """SHA-256 of the samples, labels and groups as read, before any is chosen or split."""
+    digest = hashlib.sha256(json.dumps([source.class_names, source.columns]).encode())
+    for array in (array for split in source.splits for array in split if array is not None):
+        mixed = array.dtype == object
+        digest.update(json.dumps(array.tolist()).encode() if mixed else array.ravel().data)
+    return digest.hexdigest()
 
 
 def read_samples(path: Path, columns: Sequence[str] | None) -> np.ndarray:
@@ -140,27 +172,3 @@ def _from_npz(path: Path, *, official: bool) -> _Source:
 
 def _official(names: Sequence[str], splits: list[tuple[np.ndarray, np.ndarray]]) -> _Source:
     return _Source(names, [Split(x, y.ravel().astype(np.int64)) for x, y in splits])
-
-
-def _deal(
-    source: _Source, chosen: list[int], shares: list[float], spec: FeatureSpec
-) -> list[Split]:
-    """Cuts the first split into the `shares` and a rest, each with at least one of every class."""
-    x, y = source.splits[0]
-    part_of = np.full(len(y), -1)
-    for label in chosen:
-        # A stream per class, so a sample keeps its split whichever other classes are chosen.
-        rows = np.random.default_rng([spec.split_seed, label]).permutation(
-            np.flatnonzero(y == label)
-        )
-        if len(rows) <= len(shares):
-            raise UserError(
-                f"{spec.dataset}: class {source.class_names[label]!r} has too few rows "
-                f"({len(rows)}); each class needs at least {len(shares) + 1}, one for each split"
-            )
-        for part, share in enumerate(shares):
-            spare = len(rows) - (len(shares) - part)
-            count = min(max(1, round(share * np.count_nonzero(y == label))), spare)
-            part_of[rows[:count]], rows = part, rows[count:]
-        part_of[rows] = len(shares)
-    return [Split(x[part_of == part], y[part_of == part]) for part in range(len(shares) + 1)]

@@ -76,6 +76,7 @@ class FeatureMap:
         if edges:
             rows = _described(rows, x.shape[1:], standardise)
         _check_size(*rows.shape)
+        count = spec.features or rows.shape[1]
         blocks = _blocks(rows, standardise and not edges)
         mean = sum(block.sum(axis=0) for block in blocks) / len(rows)
         if edges:
@@ -92,12 +93,15 @@ class FeatureMap:
             pixel_limit=limit,
             mean=np.asarray(mean),
             unit=unit,
-            components=np.zeros((spec.features, rows.shape[1])),
-            gain=np.ones(spec.features),
-            offset=np.zeros(spec.features),
+            components=np.zeros((count, rows.shape[1])),
+            gain=np.ones(count),
+            offset=np.zeros(count),
             limits=spec.centre + spec.span * np.array([-0.5, 0.5]),
         )
-        axes = _principal_axes(unscaled._centred(rows), *rows.shape, spec.features)
+        if spec.features:
+            axes = _principal_axes(unscaled._centred(rows), *rows.shape, count)
+        else:
+            axes = np.eye(count)
         unscaled.components[: len(axes)] = axes
         gain, offset = _angle_scale(unscaled._scores(rows), spec)
         return replace(unscaled, gain=gain, offset=offset)
