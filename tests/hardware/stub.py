@@ -59,6 +59,8 @@ class Service:
         self.on_create = lambda: None
         self.searchable = True
         self.creates = 0
+        self.agents = set()
+        self.lost_shots = 0  # of each circuit
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.service = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -87,7 +89,7 @@ class Service:
         """Runs the queued tasks without noise. `failing` holds (task, circuit) numbers."""
         for number in set(range(len(self.tasks))) - set(self.states):
             sources = self.programs(number)
-            shots = self.tasks[number]["shots"] // len(sources)
+            shots = self.tasks[number]["shots"] // len(sources) - self.lost_shots
             failed = [(number, i) in failing for i in range(len(sources))]
             self.states[number] = "FAILED" if any(failed) else "COMPLETED"
             if len(sources) > 1:
@@ -151,6 +153,7 @@ class Service:
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         service, path = self.server.service, unquote(urlsplit(self.path).path)
+        service.agents.add(self.headers["User-Agent"])
         if path.startswith("/device/"):
             self.answer(
                 "GetDevice",
@@ -162,8 +165,13 @@ class Handler(BaseHTTPRequestHandler):
                 deviceCapabilities=json.dumps(service.properties),
             )
         elif path.startswith("/quantum-task/"):
-            summary = service.summary(int(path.rpartition("/")[2]))
+            summary = service.summary(number := int(path.rpartition("/")[2]))
+            if summary["status"] == "COMPLETED":
+                lost = service.lost_shots * len(service.programs(number))
+                summary["numSuccessfulShots"] = summary["shots"] - lost
             self.answer("GetQuantumTask", deviceParameters="{}", **summary)
+        elif isinstance(status := service.objects.get(path), int):
+            self.send(status, "<Error><Code>AccessDenied</Code><Message>No</Message></Error>")
         elif path in service.objects:
             self.send(200, service.objects[path])
         else:
@@ -182,7 +190,9 @@ class Handler(BaseHTTPRequestHandler):
         service.creates += 1
         if isinstance(fault, int):
             kind = "ValidationException" if fault < 500 else "InternalServiceException"
-            return self.send(fault, json.dumps({"__type": kind, "message": "not today"}))
+            failures = [{"programIndex": 2, "errors": ["qubit 7 is offline"]}]
+            error = {"message": "not today", "programSetValidationFailures": failures}
+            return self.send(fault, json.dumps({"__type": kind, **error}))
         if fault != "lost request":
             service.tasks.append(request)
         service.on_create()

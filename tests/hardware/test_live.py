@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from metavqc.pipeline.scaffold import write_study
@@ -318,6 +320,134 @@ def test_an_unreadable_result_is_fetched_later_and_the_others_are_kept(
     assert [(row["samples"], row["missing"]) for row in collected(LIVE)] == [(5, 4)]
     service.objects[key] = whole
     assert cli("collect")[0] == 0
+
+
+def executable(service, task, program):
+    ending = f"/{task}/programs/{program}/executables/0.json"
+    return next(key for key in service.objects if key.endswith(ending))
+
+
+DAMAGE = [
+    None,
+    403,
+    "",
+    '{"measurements": [[0], [',
+    "[]",
+    "{}",
+    '{"measurements": [[0], [0, 1]]}',
+    '{"measurements": [[2]]}',
+    '{"measurements": [[0]], "measuredQubits": [99]}',
+    '{"measurementProbabilities": {"0": 0.3}}',
+    '{"measurementProbabilities": {"0": NaN}}',
+    '{"failureMetadata": 3}',
+]
+
+
+def test_bad_results_cost_no_other_and_exactly_they_are_sent_again(service, submit, cli):
+    service.properties = properties(20, sets=(100, 200_000))
+    job = ["--samples", 30, "--max-cost", 99]
+    submit(*job)
+    service.finish()
+    lost = list(range(0, 2 * len(DAMAGE), 2))
+    for program, content in zip(lost, DAMAGE, strict=True):
+        service.objects[executable(service, 0, program)] = content
+    service.objects[executable(service, 0, 27).replace("executables/0", "results")] = "<html>"
+    service.objects = {key: value for key, value in service.objects.items() if value is not None}
+    code, _, error = cli("collect")
+    assert code == 1 and "13 of 30 circuits failed" in error
+    assert [(row["samples"], row["missing"]) for row in collected(LIVE)] == [(17, 13)]
+
+    for _ in range(2):
+        assert submit(*job, "--retry-failed")[0] == 0
+    assert service.billed()[30:] == [service.billed()[i] for i in (*lost, 27)]
+    service.finish()
+    assert cli("collect")[0] == 0
+    assert [(row["samples"], row["missing"]) for row in collected(LIVE)] == [(30, 0)]
+
+
+def test_a_result_that_can_be_read_after_all_is_not_paid_again(service, submit, cli):
+    submit()
+    service.finish()
+    whole = dict(service.objects)
+    service.objects = dict.fromkeys(whole, 403)
+    assert "AccessDenied" in cli("collect")[2]
+    assert "already submitted" in submit("--retry-failed", "--max-cost", 99)[1]
+    service.objects = {**whole, executable(service, 0, 1): "{"}
+    assert "1 of 9 circuits failed" in cli("collect")[2]
+    service.objects = whole
+    assert "already submitted" in submit("--retry-failed", "--max-cost", 99)[1]
+    assert cli("collect")[0] == 0 and collected(LIVE)[0]["samples"] == 9
+
+
+def test_the_row_has_the_shots_that_came_back(service, submit, cli):
+    service.lost_shots = 400
+    submit()
+    service.finish()
+    assert "× 600 shots" in cli("collect")[1]
+    assert [(row["shots"], row["shots_requested"]) for row in collected(LIVE)] == [(600, 1000)]
+
+
+def test_brakets_reasons_are_shown_and_it_is_told_our_schemas(service, submit):
+    service.faults = {0: 400}
+    assert "program 2: qubit 7 is offline" in submit()[2]
+    assert all("BraketSchemas/1." in agent for agent in service.agents)
+
+
+@pytest.fixture
+def patients(service, cli):
+    """A run on a user's own table."""
+    rows = np.random.default_rng(0).normal(size=(80, 3))
+    lines = [f"{a},{b},{c},{'ill' if a > 0 else 'well'}" for a, b, c in rows]
+    Path("patients.csv").write_text("\n".join(["a,b,c,state", *lines]))
+    options = "--label state --preset paper --set evaluations=200 --set data.features=3 --out run"
+    assert cli("classify", "patients.csv", *options.split())[0] == 0
+    return "run"
+
+
+def as_git_keeps():
+    """Removes from the ledger all that git would not commit, and returns the circuits left."""
+    for command in ("init -q", f"add {LIVE}", f"clean -fdxq {LIVE}"):
+        subprocess.run(["git", *command.split()], check=True)
+    assert not any(b"OPENQASM" in path.read_bytes() for path in LIVE.rglob("*.json"))
+    return [circuit for task in jobs(LIVE)[0].tasks() for circuit in task.circuits]
+
+
+def test_git_gets_nothing_of_a_users_samples(service, submit, cli, patients):
+    submit(run=patients)
+    service.finish(failing={(0, 1)})
+    cli("collect")
+    circuits = as_git_keeps()
+    assert len(circuits) == 9
+    assert {(c.label, c.ideal, c.source, c.counts) for c in circuits} == {(None,) * 4}
+    assert "already submitted" in submit(run=patients)[1]
+    assert "on 8 test samples" in cli("collect")[1]
+    assert submit("--retry-failed", "--max-cost", 12, run=patients)[0] == 0
+    assert service.billed()[9:] == [service.billed()[1]]
+
+
+def test_a_clone_sends_a_task_that_never_arrived(service, submit, patients):
+    service.faults = {1: "lost request"}
+    submit(run=patients)
+    as_git_keeps()
+    assert "may be on its way" in submit(run=patients)[2]
+    age_tasks(1)
+    assert submit(run=patients)[0] == 0 and len(service.billed()) == 9
+
+
+def test_a_ledger_of_the_first_release_collects_and_gives_up_its_samples(
+    service, submit, cli, patients
+):
+    submit(run=patients)
+    (folder,) = LIVE.glob("garnet-*")
+    for path in folder.glob("private/task-*.json"):
+        (folder / path.name).write_text(re.sub(r',\s*"unreadable": false', "", path.read_text()))
+    shutil.rmtree(folder / "private")
+    request = folder / "job.json"
+    request.write_text(re.sub(r',\s*"public": false', "", request.read_text()))
+    Path("patients.csv").unlink()
+    service.finish()
+    assert cli("collect")[0] == 0 and collected(LIVE)[0]["samples"] == 9
+    assert not any(circuit.ideal or circuit.counts for circuit in as_git_keeps())
 
 
 def test_missing_credentials_are_named(submit, monkeypatch):

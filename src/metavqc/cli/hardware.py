@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run of metavqc classify.")]
 Shots = Annotated[int, typer.Option(metavar="N", help="Shots for each sample.")]
 Samples = Annotated[int, typer.Option(metavar="N", help="Test samples, chosen by a fixed shuffle.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE|FOLDER", help="Where your own data file is now, if it has moved."),
+]
 Live = Annotated[Path, typer.Option(metavar="DIR", help="The folder that records live runs.")]
 
 
@@ -29,6 +33,7 @@ def hardware(
     ],
     shots: Shots = 1024,
     samples: Samples = 100,
+    data: Data = None,
     noise: Annotated[float, typer.Option(metavar="X", help="A factor on every error.")] = 1.0,
     seed: Annotated[int, typer.Option(metavar="N", help="Seed of the shots.")] = 0,
     backend: Annotated[str, typer.Option(metavar="qsim|cirq", help="The simulator.")] = "qsim",
@@ -42,7 +47,7 @@ def hardware(
     if not 0 <= noise < float("inf"):
         raise UserError(f"--noise must be a factor of 0 or more, not {noise}")
     config = Config.parse({"devices": [device], "shots": shots, "seed": seed, "backend": backend})
-    trial = _trial(folder, samples)
+    trial = _trial(folder, samples, data)
 
     from metavqc.studies.hardware.scores import describe
     from metavqc.studies.hardware.study import Emulator
@@ -68,6 +73,7 @@ def submit(
     ] = None,
     shots: Shots = 1024,
     samples: Samples = 100,
+    data: Data = None,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Send the circuits that failed again.")
     ] = False,
@@ -80,7 +86,7 @@ def submit(
     from metavqc.studies.hardware.live.submit import submit
 
     submit(
-        _trial(folder, samples),
+        _trial(folder, samples, data),
         device,
         shots=shots,
         bucket=bucket,
@@ -91,19 +97,19 @@ def submit(
     )
 
 
-def collect(live: Live = LIVE) -> None:
+def collect(live: Live = LIVE, data: Data = None) -> None:
     """Fetch and score the results of submitted jobs."""
     from metavqc.studies.hardware.live.collect import collect
 
-    collect(live)
+    collect(live, data)
 
 
-def _trial(folder: Path, samples: int) -> "Trial":
+def _trial(folder: Path, samples: int, data: Path | None) -> "Trial":
     from metavqc.studies.hardware.trial import Trial
 
     if samples < 1:
         raise UserError(f"--samples must be at least 1, not {samples}")
-    trial = Trial.load(folder, samples)
+    trial = Trial.load(folder, samples, data=data)
     if (kept := len(trial.labels)) < samples:
-        print(f"note: the run keeps only {kept:,} test samples, and all are used", file=sys.stderr)
+        print(f"note: there are only {kept:,} test samples, and all are used", file=sys.stderr)
     return trial

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from metavqc.classification.data.catalogue import is_file
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.engine.program import Program
 from metavqc.errors import UserError
@@ -15,6 +16,14 @@ from metavqc.store.runs import Run, read_run
 from metavqc.studies.classification.model import Classifier
 from metavqc.studies.classification.samples import sample_order
 from metavqc.studies.hardware.scores import score
+
+
+def is_public(run: Run) -> bool:
+    """Whether the run's samples are those of a published set. Format 1 does not record it."""
+    record = run.record
+    return bool(
+        record["public"] if "public" in record else not is_file(record["config"]["data"]["dataset"])
+    )
 
 
 @dataclass(frozen=True)
@@ -26,10 +35,13 @@ class Trial:
     labels: np.ndarray
 
     @classmethod
-    def load(cls, folder: Path, samples: int, features: Arrays | None = None) -> Self:
+    def load(
+        cls, folder: Path, samples: int, features: Arrays | None = None, data: Path | None = None
+    ) -> Self:
         """With the first `samples` of a seeded shuffle of the test split, or all that there are.
 
-        They come from `features` if given, and otherwise from those that the run keeps.
+        They come from `features` if given, and otherwise from the run or its data file, which
+        `data` names if it has moved.
         """
         run = read_run(folder)
         if run.record["study"] != "classification":
@@ -49,8 +61,13 @@ class Trial:
     @property
     def names(self) -> dict[str, Any]:
         config = self.run.record["config"]
+        title = self.run.record.get("dataset") or FeatureSpec.parse(config["data"]).name
         named = {key: config[key] for key in ("preset", "method", "seed")}
-        return {"dataset": FeatureSpec.parse(config["data"]).name, **named}
+        return {"dataset": title, **named}
+
+    @property
+    def public(self) -> bool:
+        return is_public(self.run)
 
     @cached_property
     def ideal(self) -> np.ndarray:

@@ -29,6 +29,8 @@ except ModuleNotFoundError:
 PROGRAM = "braket.ir.openqasm.program"
 QPU_ARN = re.compile(r"arn:aws:braket:[a-z0-9-]+::device/qpu/[\w-]+/[\w-]+")
 TIMEOUT = 60  # seconds
+# GetDevice leaves out all about OpenQASM unless the client names schemas of version 1.8 or later.
+USER_AGENT = "BraketSchemas/1.32.1"
 
 
 class Unanswered(UserError):
@@ -58,7 +60,9 @@ class Braket:
 
     def __init__(self, device_arn: str) -> None:
         self._arn = device_arn
-        timeouts = Config(connect_timeout=TIMEOUT, read_timeout=TIMEOUT)
+        timeouts = Config(
+            connect_timeout=TIMEOUT, read_timeout=TIMEOUT, user_agent_extra=USER_AGENT
+        )
         once = timeouts.merge(Config(retries={"total_max_attempts": 1}))
         with _explained("connect to AWS"):
             session = boto3.Session(region_name=device_arn.split(":")[3])
@@ -123,7 +127,12 @@ def _explained(action: str) -> Iterator[None]:
         code, message = (error.response["Error"].get(key) for key in ("Code", "Message"))
         refused = error.response["ResponseMetadata"]["HTTPStatusCode"] < 500
         kind = Missing if code == "NoSuchKey" else Refused if refused else Unanswered
-        raise kind(f"cannot {action}: {code}: {message}") from error
+        details = [
+            f"; program {failure['programIndex']}: {', '.join(failure.get('errors', []))}"
+            for failure in error.response.get("programSetValidationFailures", [])
+        ]
+        more = f"; and {len(details) - 3} more" if len(details) > 3 else ""
+        raise kind(f"cannot {action}: {code}: {message}{''.join(details[:3])}{more}") from error
     except ParamValidationError as error:
         raise Refused(f"cannot {action}: {' '.join(str(error).split())}") from error
     except BotoCoreError as error:

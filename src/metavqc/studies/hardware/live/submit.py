@@ -14,6 +14,7 @@ from metavqc.store import files
 from metavqc.store.runs import Run, write_run
 from metavqc.studies.hardware.live.braket import Braket, Refused, identify
 from metavqc.studies.hardware.live.ledger import Circuit, Job, Request, Task, locked
+from metavqc.studies.hardware.live.results import fetch_all
 from metavqc.studies.hardware.trial import Trial
 
 TASK_PRICE = 0.30  # US dollars; the device properties give only the price of a shot
@@ -40,16 +41,15 @@ def submit(
     braket = Braket(job.request.device_arn)
     with locked(live):
         if tasks := job.tasks():
-            _keep_champion(job, trial)  # mends a copy that was lost or damaged
-        covered = {
-            circuit.sample
-            for task in tasks
-            for circuit in task.circuits
-            if not (retry_failed and circuit.failure)
-        }
-        samples = [sample for sample in range(len(trial.labels)) if sample not in covered]
-        if samples or not all(task.arn for task in tasks):
+            _keep_champion(job, trial)  # restores a copy that was lost or damaged
+            job.marked(public=trial.public)
+        if retry_failed:  # asking again for a result is free
+            unread = [task for task in tasks if any(c.unreadable for c in task.circuits)]
+            if errors := fetch_all(job, unread, braket):
+                raise UserError(f"nothing was sent: {errors[0]}")
+        if _lacking(trial, tasks, retry_failed) or not all(task.arn for task in tasks):
             tasks = _reconcile(job, braket)
+        samples = _lacking(trial, tasks, retry_failed)
         unsent = [task for task in tasks if not task.arn]
         if not samples and not unsent:
             say(f"{job.folder}: already submitted, so nothing was sent; run metavqc collect")
@@ -70,15 +70,28 @@ def submit(
         say(f"{job.folder}: submitted; run metavqc collect for the results")
 
 
+def _lacking(trial: Trial, tasks: list[Task], retry_failed: bool) -> list[int]:
+    circuits = [circuit for task in tasks for circuit in task.circuits]
+    covered = {circuit.sample for circuit in circuits if not (retry_failed and circuit.failure)}
+    return [sample for sample in range(len(trial.labels)) if sample not in covered]
+
+
 def _job(trial: Trial, device: str, shots: int, repeat: int, live: Path) -> Job:
     """Named by its content, so a copy of the run, or a new calibration, is still the same job."""
     name, arn = identify(device)
     # The arrays and not their file, whose bytes differ between builds of zlib.
-    arrays = {**trial.run.arrays["champion"], "x": trial.run.arrays["predictions"]["sample_x"]}
+    arrays = dict(trial.run.arrays["champion"])
+    if "sample_x" in (kept := trial.run.arrays.get("predictions", {})):
+        arrays["x"] = kept["sample_x"]
     content = {key: files.checksum(array.tobytes()) for key, array in sorted(arrays.items())}
+    if "x" not in arrays:  # angles that are computed anew may round differently
+        content["x"] = trial.run.record.get("data_checksum", "")
     identity = [content, arn, shots, repeat]
     folder = live / f"{name}-{files.checksum(files.json_bytes(identity))[:16]}"
-    return Job(folder, Request(device=name, device_arn=arn, shots=shots, names=trial.names))
+    request = Request(
+        device=name, device_arn=arn, shots=shots, names=trial.names, public=trial.public
+    )
+    return Job(folder, request)
 
 
 def _keep_champion(job: Job, trial: Trial) -> None:
@@ -102,7 +115,15 @@ def _reconcile(job: Job, braket: Braket) -> list[Task]:
             f"as {min(existing.values())}. Use the folder that submitted them, or pay again with "
             "--repeat"
         )
-    return tasks
+    for task in tasks:
+        if not task.arn and not task.circuits[0].source:  # in a clone, which lacks the programs
+            if datetime.now(UTC) - task.sent < SETTLED:
+                raise UserError(
+                    f"nothing was sent: task {task.token} of {job.folder} may be on its way from "
+                    "another folder; try again in ten minutes"
+                )
+            job.forget(task)
+    return job.tasks()
 
 
 def _plan(trial: Trial, device: Device, samples: list[int], shots: int, bucket: str) -> list[Task]:
