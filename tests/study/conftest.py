@@ -93,7 +93,7 @@ class Study:
         (info / "METADATA").write_text(f"Name: {library}\nVersion: {version}\n")
 
     @staticmethod
-    def append(path, text="\n# edited\n"):
+    def append(path, text="\nEDITED = 1\n"):
         path.write_text(path.read_text() + text)
 
 

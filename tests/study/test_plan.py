@@ -32,8 +32,10 @@ def test_changes_to_settings_code_and_libraries(make_study):
     pso, ga = "paper_CartPole-v1_pso_seed0", "paper_CartPole-v1_ga_seed0"
     search, majority = "paper_wdbc_pso-8_seed0", "paper_wdbc_majority_seed0"
 
-    for path in [study / "params.yaml", package / "cli/rl.py", package / "optimizers/sa.py"]:
+    for path in [package / "cli/rl.py", package / "optimizers/sa.py"]:
         study.append(path)
+    for path in [study / "params.yaml", package / "errors.py"]:
+        study.append(path, "\n# a comment\n")
     assert new() == set()
 
     study.params(lambda p: p["rl"]["presets"]["paper"]["defaults"]["settings"]["ga"].clear())

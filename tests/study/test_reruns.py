@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from metavqc.params import template_folder
-from metavqc.sources import LIBRARIES
+from metavqc.pipeline.code import LIBRARIES
 
 # Notes what each job has imported by the time it ends, beside what its name hashes.
 SPY = """
@@ -24,7 +24,12 @@ def spy(status, leave=os._exit):
     leave(status)
 os._exit = spy
 """
-RUNNER = {"__main__", "metavqc.layout", "metavqc.store.runs"}  # these compute nothing
+RUNNER = {
+    "__main__",
+    "metavqc.layout",
+    "metavqc.sources",
+    "metavqc.store.runs",
+}  # these compute nothing
 
 
 def rows(path):
@@ -80,7 +85,7 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     commit(study)
 
     # Neither tool redoes the other's work, and only the changed study is drawn again.
-    study.append(study / "params.yaml")
+    study.append(study / "params.yaml", "# edited")
     others = times(study / "reports/classification") | times(study / "reports/hardware")
     study.params(lambda p: p["rl"].update(seeds=[0, 1]))
     seed_1 = {f"train_policy paper_CartPole-v1_{name}_seed1" for name in ("pso", "ga")}

@@ -7,26 +7,25 @@ an edit to a callee. Here the cache folder is named by a hash of that file and a
 import contextlib
 import functools
 import hashlib
-import os
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
-import platformdirs
 from numba.core import caching
 from numba.core.runtime import rtsys
 
+from metavqc.sources import Sources, cache_folder
+
 Function = Callable[..., Any]
-_PACKAGE = Path(__file__).parents[1]
+_SOURCES = Sources()
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. Its machine code is cached on disk."""
     dispatcher = _jit(function)
-    dispatcher._cache = _Cache(function)
+    if _SOURCES.find(function.__module__):  # a script or a notebook has no module to hash
+        dispatcher._cache = _Cache(function)
     return dispatcher
 
 
@@ -41,25 +40,15 @@ def inline(function: Function) -> Function:
 
 
 def _jit(function: Function, **options: Any) -> Any:
-    _source(function.__module__)  # as it is imported: a later edit must not name this code
+    _source_hash(function.__module__)  # as it is imported: a later edit must not name this code
     return numba.njit(**_OPTIONS, **options)(function)
 
 
 @functools.cache
-def _source(module: str) -> str:
-    return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py").read_text(encoding="utf-8")
-
-
-@functools.cache
 def _source_hash(module: str) -> str:
-    sources: dict[str, str] = {}
-    pending = [module]
-    while pending:
-        name = pending.pop()
-        if name not in sources:
-            sources[name] = _source(name)
-            pending += re.findall(r"^from (metavqc\.[\w.]+) import", sources[name], re.MULTILINE)
-    return hashlib.sha256(repr((numba.__version__, sorted(sources.items()))).encode()).hexdigest()
+    files = _SOURCES.reach([module]).files
+    meanings = sorted((name, meaning) for name, (_, meaning) in files.items())
+    return hashlib.sha256(repr((numba.__version__, meanings)).encode()).hexdigest()
 
 
 class _Locator(caching._CacheLocator):
@@ -71,8 +60,7 @@ class _Locator(caching._CacheLocator):
         return cls(function)
 
     def get_cache_path(self) -> str:
-        root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("metavqc")
-        return os.path.join(root, self._hash)
+        return str(cache_folder() / self._hash)
 
     def get_source_stamp(self) -> str:
         return self._hash

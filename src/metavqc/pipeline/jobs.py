@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from metavqc.layout import ORDERS
-from metavqc.sources import Code, Sources
+from metavqc.pipeline.code import Code, Codebase
 from metavqc.store.files import checksum, json_bytes, write_json
 
 DIGITS = 16
@@ -35,7 +35,7 @@ class Jobs:
     """Makes each distinct job once."""
 
     def __init__(self) -> None:
-        self.sources = Sources()
+        self.sources = Codebase()
         self.by_name: dict[str, Job] = {}
 
     def add(

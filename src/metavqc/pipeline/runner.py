@@ -17,6 +17,7 @@ from typing import Any
 
 from metavqc.errors import UserError
 from metavqc.layout import CHECKPOINTS, ORDERS
+from metavqc.sources import fingerprint
 from metavqc.store import files
 from metavqc.store.runs import Run, write_run
 
@@ -54,7 +55,7 @@ def _make(name: str, order: dict[str, Any]) -> None:
 def _require_unchanged(watched: dict[str, str]) -> None:
     for name, expected in watched.items():
         path = Path(name)
-        if not path.is_file() or files.checksum(path.read_bytes()) != expected:
+        if not path.is_file() or fingerprint(path) != expected:
             raise UserError(f"{path} changed after this job was planned; run the command again")
 
 
