@@ -16,6 +16,9 @@ import sympy
 
 from metavqc import compile_circuit
 
+PEERS = "peers.txt"
+ONE_CORE = True
+
 jax.config.update("jax_enable_x64", True)
 LAYERS, SAMPLES = 3, 16
 LOOPED = 16  # circuits timed on the peers that run one at a time

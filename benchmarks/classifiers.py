@@ -24,6 +24,9 @@ from metavqc.studies.classification.genomes import AngleGenome, GateGenome
 from metavqc.studies.classification.prepare import compile_template
 from metavqc.studies.classification.train import train
 
+PEERS = "peers.txt"
+ONE_CORE = True
+
 jax.config.update("jax_enable_x64", True)
 DATASET = "pneumoniamnist"
 PEER_CANDIDATES = 5  # the peers score one after another, so a few give the cost of each

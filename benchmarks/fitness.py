@@ -15,6 +15,9 @@ from metavqc.studies.rl.prepare import prepare
 from metavqc.studies.rl.rollouts import RETURN, STEPS, Rollouts
 from metavqc.studies.rl.train import train
 
+PEERS = "peers.txt"
+ONE_CORE = True
+
 DRAW = (0, 0, 0, 3)
 QSIM_TARGETS = {"CartPole-v1": 10_000, "MiniGrid-Empty-5x5-v0": 30_000}
 # CartPole amplifies rounding errors, so agreement is checked on episodes no longer than this.

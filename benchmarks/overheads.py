@@ -21,6 +21,8 @@ from metavqc.studies.rl.prepare import prepare
 from metavqc.studies.rl.rollouts import STEPS, Rollouts
 from metavqc.studies.rl.train import train
 
+ONE_CORE = True
+
 SECTION = load_section("rl", None)
 METAVQC = Path(sys.executable).with_name("metavqc")
 TINY = """

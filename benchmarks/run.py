@@ -1,8 +1,12 @@
 """Runs the benchmarks, or those named: `make bench`, or `python benchmarks/run.py fitness`.
 
+A benchmark is a file in this folder that runs as a script. Constants at its top say how:
+`PEERS = "peers.txt"` names the requirements of an environment of its own, `ONE_CORE = True` holds
+it to one core, and with `SLOW = True` it runs only when named.
 Those that use real data read it from data/raw, or from $METAVQC_TEST_DATA/data.
 """
 
+import ast
 import os
 import shutil
 import subprocess
@@ -10,40 +14,42 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PEERS = HERE / ".venv"
-# Name: whether it needs the peers, and whether it is held to one core.
-BENCHMARKS = {
-    "fitness": (True, True),
-    "classifiers": (True, True),
-    "circuits": (True, True),
-    "overheads": (False, True),
-    "scaling": (False, False),
-    "paper_classifier": (False, False),
-    "hardware": (False, False),
-    "pipeline": (False, False),
-}
 
 
-def install_peers() -> None:
+def benchmarks() -> dict[str, Path]:
+    files = sorted(set(HERE.glob("*.py")) - {HERE / "run.py"})
+    return {path.stem: path for path in files if '__name__ == "__main__"' in path.read_text()}
+
+
+def constant(path: Path, name: str) -> object:
+    """Read without importing the file, whose peers are not installed here."""
+    for node in ast.parse(path.read_text()).body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name:
+            return ast.literal_eval(node.value)
+    return None
+
+
+def python_with(peers: Path) -> Path:
     uv = shutil.which("uv") or sys.exit("uv is not on PATH; run `make bench`")
-    subprocess.run([uv, "venv", "-q", "--allow-existing", "-p", sys.executable, PEERS], check=True)
-    packages = ["-r", HERE / "peers.txt", "-e", HERE.parent]
-    subprocess.run([uv, "pip", "install", "-q", "-p", PEERS, *packages], check=True)
+    venv = HERE / ".venv" / peers.stem
+    subprocess.run([uv, "venv", "-q", "--allow-existing", "-p", sys.executable, venv], check=True)
+    packages = ["-r", peers, "-e", HERE.parent]
+    subprocess.run([uv, "pip", "install", "-q", "-p", venv, *packages], check=True)
+    return venv / "bin/python"
 
 
 def main(names: list[str]) -> None:
-    if unknown := set(names) - set(BENCHMARKS):
-        sys.exit(f"unknown benchmark {unknown.pop()}; valid choices: {', '.join(BENCHMARKS)}")
-    if any(BENCHMARKS[name][0] for name in names):
-        install_peers()
-    cores = os.sched_getaffinity(0)
-    for name in names:
-        with_peers, one_core = BENCHMARKS[name]
+    known, cores = benchmarks(), os.sched_getaffinity(0)
+    if unknown := set(names) - set(known):
+        sys.exit(f"unknown benchmark {unknown.pop()}; valid choices: {', '.join(known)}")
+    for name in names or [name for name in known if not constant(known[name], "SLOW")]:
+        peers, one_core = constant(known[name], "PEERS"), constant(known[name], "ONE_CORE")
+        os.sched_setaffinity(0, cores)
+        python = python_with(HERE / peers) if peers else sys.executable
         os.sched_setaffinity(0, {max(cores)} if one_core else cores)  # children inherit it
         print(f"\n## {name} ({'one core' if one_core else f'{len(cores)} cores'})\n", flush=True)
-        python = PEERS / "bin/python" if with_peers else sys.executable
-        subprocess.run([python, HERE / f"{name}.py"], check=True)
+        subprocess.run([python, known[name]], check=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(BENCHMARKS))
+    main(sys.argv[1:])

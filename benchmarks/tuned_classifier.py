@@ -30,6 +30,8 @@ from metavqc.studies.classification.prepare import compile_template
 from metavqc.studies.classification.settings import Config, Section
 from metavqc.studies.classification.train import train
 
+SLOW = True
+
 FOLDS, MARGIN = 5, 0.02
 REPORTING_SEEDS = range(10)
 IMAGES = {
