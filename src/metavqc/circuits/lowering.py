@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 
 from metavqc.circuits.amplitude import AmplitudeEncoding
+from metavqc.circuits.angles import Angles, real
 from metavqc.circuits.decomposition import steps_of
 from metavqc.engine.gates import AMPLITUDE, CNOT, GATE, NO_SYMBOL, RY, TERM
 from metavqc.engine.program import Program, require_size
@@ -22,7 +23,7 @@ def compile_circuit(
     weights: Iterable[sympy.Symbol | str] = (),
     inputs: Iterable[sympy.Symbol | str] = (),
 ) -> Program:
-    """The Program for `circuit`, whose angles are linear in the `weights` and `inputs`.
+    """The Program for `circuit`, whose angles are expressions of the `weights` and `inputs`.
 
     Observables are real Pauli strings or sums. Qubits are numbered in sorted order.
     """
@@ -37,7 +38,7 @@ def compile_circuit(
     require_size("qubits", len(qubits))
     number = {qubit: i for i, qubit in enumerate(qubits)}
 
-    gates = _Gates(number, symbols)
+    gates = _Gates(number, Angles(weights, inputs))
     amplitudes: list[tuple[int, int]] = []
     for operation in circuit.all_operations():
         try:
@@ -51,13 +52,15 @@ def compile_circuit(
         except UserError as error:
             raise UserError(f"unsupported gate {_name(operation)}: {error}") from None
         require_size("gates", len(gates.rows))
+    rows, formulas = gates.angles.table.finish(np.array([row for row in gates.rows if row], GATE))
     return Program(
         max(1, len(qubits)),
-        np.array([row for row in gates.rows if row], GATE),
+        rows,
         np.array(list(_terms(sums, number)), TERM),
         len(weights),
         len(inputs),
         np.array(amplitudes, AMPLITUDE),
+        formulas,
     )
 
 
@@ -71,8 +74,8 @@ def _names(symbols: Any) -> list[str]:
 class _Gates:
     """The lowered gates so far. A fixed rotation that undoes its qubit's last gate removes it."""
 
-    def __init__(self, number: dict[cirq.Qid, int], symbols: dict[str, int]) -> None:
-        self.number, self.symbols = number, symbols
+    def __init__(self, number: dict[cirq.Qid, int], angles: Angles) -> None:
+        self.number, self.angles = number, angles
         self.rows: list[tuple[Any, ...]] = []  # as GATE; empty once removed
         self.on: list[list[int]] = [[] for _ in number]  # each qubit's rows
 
@@ -82,7 +85,7 @@ class _Gates:
             operation = cirq.CZ(*reversed(qubits))  # so that a chain shares its changes of basis
         for kind, first, second, angle in steps_of(operation):
             target, control = self.number[first], self.number[second]
-            for part in [(NO_SYMBOL, 0.0, 0.0)] if kind == CNOT else _linear(angle, self.symbols):
+            for part in [(NO_SYMBOL, 0.0, 0.0)] if kind == CNOT else self.angles.parts(angle):
                 if part[0] == NO_SYMBOL and self._ends_with(kind, target, -part[2]):
                     self.rows[self.on[target].pop()] = ()
                     continue
@@ -98,34 +101,6 @@ class _Gates:
 def _name(operation: cirq.Operation) -> str:
     kind = type(operation.gate or operation.untagged).__name__
     return f"{kind} in {operation!s:.200}"
-
-
-def _linear(half_turns: Any, symbols: dict[str, int]) -> list[tuple[int, float, float]]:
-    """An angle as (symbol, scale, offset) parts: a rotation for each symbol, and none for zero."""
-    offset, parts = 0.0, []
-    if not isinstance(half_turns, sympy.Expr):
-        offset = _real(half_turns) * math.pi
-    else:
-        angle = half_turns * sympy.pi
-        for summand in sympy.Add.make_args(angle if angle.is_Symbol else angle.expand()):
-            factor, symbol = summand.as_independent(sympy.Symbol, as_Add=False)
-            if not summand.free_symbols:
-                offset += _real(summand)
-            elif not symbol.is_Symbol:
-                raise UserError(f"its angle {angle} is not linear in the symbols")
-            elif symbol.name not in symbols:
-                raise UserError(f"{symbol} is in neither `weights` nor `inputs`")
-            else:
-                parts.append((symbols[symbol.name], _real(factor)))
-    parts = sorted(parts) or ([(NO_SYMBOL, 0.0)] if offset else [])
-    return [(symbol, scale, 0.0 if i else offset) for i, (symbol, scale) in enumerate(parts)]
-
-
-def _real(number: Any) -> float:
-    value = complex(number)
-    if value.imag or not math.isfinite(value.real):
-        raise UserError(f"{number} is not a finite real number")
-    return value.real
 
 
 def _amplitudes(
@@ -163,4 +138,4 @@ def _terms(sums: list[cirq.PauliSum], number: dict[cirq.Qid, int]) -> Iterator[t
                 raise UserError(f"the observable {pauli_sum} has a coefficient that is not real")
             x = sum(1 << number[q] for q, pauli in string.items() if pauli != cirq.Z)
             z = sum(1 << number[q] for q, pauli in string.items() if pauli != cirq.X)
-            yield output, x, z, _real(string.coefficient)
+            yield output, x, z, real(string.coefficient)

@@ -11,3 +11,11 @@ def unit_vectors(values: ArrayLike) -> np.ndarray:
     rows /= np.abs(rows).max(axis=-1, keepdims=True)  # so that no square under- or overflows
     rows /= np.sqrt((rows * rows).sum(axis=-1, keepdims=True))
     return rows
+
+
+def through_normalisation(values: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """Derivatives by `unit_vectors(values)` as derivatives by `values`. At zero they are zero."""
+    unit = unit_vectors(values)
+    length = (unit * values).sum(axis=-1, keepdims=True)
+    across = slopes - unit * (unit * slopes).sum(axis=-1, keepdims=True)
+    return across / np.where(length, length, np.inf)

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from metavqc.engine.formulas import FormulaTable, Operand, interpret
 from metavqc.engine.program import CNOT, IDLE, NO_SYMBOL, TERM, Program
+from metavqc.errors import UserError
 
 
 def reading(program: Program, first: int, outputs: int) -> Program:
@@ -15,38 +17,81 @@ def reading(program: Program, first: int, outputs: int) -> Program:
 
 
 def without_idle(program: Program) -> Program:
+    program.require_single()
     return replace(program, gates=program.gates[program.gates["kind"] != IDLE])
 
 
 def side_by_side(parts: Sequence[Program]) -> Program:
-    """Programs with one output each and no weights, on qubits of their own, as one."""
-    width = parts[0].qubits
-    gates = [part.gates.copy() for part in parts]
-    terms = np.concatenate([part.terms for part in parts])
-    for i, own in enumerate(gates):
-        own["target"] += i * width
-        own["control"] = np.where(own["kind"] == CNOT, own["control"] + i * width, own["target"])
-    terms["output"] = range(len(parts))
-    terms["z"] <<= width * terms["output"]
-    return Program(width * len(parts), np.concatenate(gates), terms, 0, parts[0].inputs)
+    """Programs with the same inputs as one. Each keeps qubits, weights and outputs of its own."""
+    if any(len(part.amplitudes) for part in parts):
+        raise UserError("circuits that take their inputs as amplitudes cannot stand side by side")
+    total, inputs = sum(part.weights for part in parts), parts[0].inputs
+    table, gates, terms = FormulaTable(total + inputs), [], []
+    qubits = weights = outputs = 0
+    for part in parts:
+        leaves = [*range(weights, weights + part.weights), *range(total, total + inputs)]
+        own, measured = table.adopt(part.gates, part.formulas, leaves), part.terms.copy()
+        own["target"] += qubits
+        own["control"] = np.where(own["kind"] == CNOT, own["control"] + qubits, own["target"])
+        measured["output"] += outputs
+        measured["x"] <<= qubits
+        measured["z"] <<= qubits
+        gates.append(own)
+        terms.append(measured)
+        qubits += part.qubits
+        weights += part.weights
+        outputs += part.outputs
+    joined, formulas = table.finish(np.concatenate(gates, axis=-1))
+    return Program(qubits, joined, np.concatenate(terms), total, inputs, formulas=formulas)
+
+
+def with_more_weights(program: Program, count: int) -> Program:
+    """With `count` further weights after the old ones, which no gate uses yet."""
+    weights = program.weights + count
+    leaves = [*range(program.weights), *range(weights, weights + program.inputs)]
+    return program.substituted(leaves, weights)
 
 
 def parameterised(program: Program) -> Program:
-    """A template whose weights change each live rotation of `program` that uploads nothing."""
-    gates = program.gates.copy()
-    fixed = (gates["symbol"] == NO_SYMBOL) & (gates["kind"] < CNOT) & program.live()
-    count = int(fixed.sum())
-    gates["symbol"][gates["symbol"] != NO_SYMBOL] += count
-    gates["symbol"][fixed], gates["scale"][fixed] = np.arange(count), 1
-    return replace(program, gates=gates, weights=count)
+    """With a new weight, after the old ones, added to the angle of each live, fixed rotation."""
+    program.require_single()
+    fixed = (program.symbols == NO_SYMBOL) & (program.gates["kind"] < CNOT) & program.live()
+    wider = with_more_weights(program, int(fixed.sum()))
+    gates = wider.gates.copy()
+    gates["symbol"][fixed], gates["scale"][fixed] = range(program.weights, wider.weights), 1
+    return replace(wider, gates=gates)
+
+
+def with_input_scales(program: Program) -> tuple[Program, np.ndarray]:
+    """With a new weight, after the old ones, multiplying each upload; and each one's input column.
+
+    Weights of 1 change nothing. An upload that holds a weight already gets no second one. The
+    column of an upload of several inputs is the first of them.
+    """
+    program.require_single()
+    uploads = program.uploads() & ~program.trained()
+    wider = with_more_weights(program, int(uploads.sum()))
+    first = wider.weights + wider.inputs
+    table = FormulaTable(first)
+    gates = table.adopt(wider.gates, wider.formulas, range(first))
+    pairs = enumerate(gates["symbol"][uploads].tolist(), program.weights)
+    gates["symbol"][uploads] = [table.apply("Mul", weight, symbol) for weight, symbol in pairs]
+    gates, formulas = table.finish(gates)
+
+    def lowest(function: str, *operands: Operand) -> int:
+        return min(operand for operand in operands if isinstance(operand, int))
+
+    leaves = np.array(interpret(program.formulas, range(program.weights + program.inputs), lowest))
+    columns = leaves[program.symbols[uploads]].astype(np.int64) - program.weights
+    return replace(wider, gates=gates, formulas=formulas), columns
 
 
 def without_constants(template: Program, features: np.ndarray) -> Program:
-    """Uploads of a feature that never varies become fixed turns, or go if they turn by nothing."""
-    gates = template.gates.copy()
-    constant = np.flatnonzero(np.ptp(features, axis=0) == 0)
-    dull = np.isin(gates["symbol"], constant + template.weights)
-    values = features[0, gates["symbol"][dull] - template.weights]
-    gates["offset"][dull] += gates["scale"][dull] * values
-    gates["symbol"][dull], gates["scale"][dull] = NO_SYMBOL, 0
-    return replace(template, gates=gates[~dull | (gates["offset"] != 0)])
+    """A feature that never varies becomes a number. An upload that then turns by nothing goes."""
+    template.require_single()
+    leaves: list[Operand] = list(range(template.weights + template.inputs))
+    for column in np.flatnonzero(np.ptp(features, axis=0) == 0):
+        leaves[template.weights + column] = float(features[0, column])
+    program = template.substituted(leaves, template.weights)
+    still = (program.gates["scale"] == 0) & (program.gates["offset"] == 0)
+    return replace(program, gates=program.gates[~(template.uploads() & ~program.uploads() & still)])

@@ -6,6 +6,7 @@ from metavqc.engine import folding, product, statevector
 from metavqc.engine.amplitudes import unit_vectors
 from metavqc.engine.cone import light_cone
 from metavqc.engine.lanes import WIDTH
+from metavqc.engine.operands import NO_PRODUCTS
 from metavqc.engine.threads import parallel_map
 
 # A state vector carries eight samples at once. Past this width qsim is faster; see docs/speed.md.
@@ -23,8 +24,9 @@ class Evaluator:
         amplitudes: np.ndarray,
         qubits: int,
         weights: int,
+        products: np.ndarray = NO_PRODUCTS,
     ) -> None:
-        self.gates, self.terms, self.qubits = gates, terms, qubits
+        self.gates, self.terms, self.qubits, self.products = gates, terms, qubits, products
         self.basis, self.columns = amplitudes["basis"].copy(), amplitudes["input"]
         self.live = light_cone(gates, terms)
         if len(amplitudes):
@@ -48,7 +50,7 @@ class Evaluator:
         """
         pairs = out.shape[0] * out.shape[2]
         if self.fold_cost:
-            folded = (self.gates, self.terms, self.qubits, *self.plan, W, X, out)
+            folded = (self.gates, self.terms, self.qubits, *self.plan, self.products, W, X, out)
             parallel_map(
                 lambda a, b: product.evaluate(a, b, *folded), len(out), pairs * self.fold_cost
             )
@@ -57,6 +59,6 @@ class Evaluator:
             if len(self.basis):
                 start = unit_vectors(X.swapaxes(1, 2)[..., self.columns])
             circuit = (self.gates, self.live, self.terms, self.qubits, self.narrow, self.width)
-            states = (*circuit, W, X, self.basis, start, out)
+            states = (*circuit, self.products, W, X, self.basis, start, out)
             cost = pairs * self.state_cost
             parallel_map(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)

@@ -1,7 +1,7 @@
 """A Program as a Cirq circuit, for drawing, export and the reference simulators."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cirq
 import numpy as np
@@ -10,21 +10,19 @@ from numpy.typing import ArrayLike
 from scipy.linalg import hadamard
 
 from metavqc.engine.amplitudes import unit_vectors
+from metavqc.engine.formulas import calculate, interpret
 from metavqc.engine.gates import CNOT, IDLE, NO_SYMBOL
+from metavqc.engine.tape import Tape
 from metavqc.errors import UserError
-
-if TYPE_CHECKING:
-    from metavqc.engine.program import Program
 
 _ROTATIONS = (cirq.rx, cirq.ry, cirq.rz)
 _PAULIS = {(1, 0): cirq.X, (1, 1): cirq.Y, (0, 1): cirq.Z}
 
 
-def circuit_of(program: "Program", w: ArrayLike | None, x: ArrayLike | None) -> cirq.Circuit:
-    if program.gates.ndim > 1:
-        raise UserError("a batch of structures is no single circuit; pick one, as program[i]")
+def circuit_of(program: Tape, w: ArrayLike | None, x: ArrayLike | None) -> cirq.Circuit:
+    program.require_single()
     inputs = _values("x", x, program.inputs)
-    values = [*_values("w", w, program.weights), *inputs]
+    values = interpret(program.formulas, [*_values("w", w, program.weights), *inputs], _apply)
     qubits = cirq.LineQubit.range(program.qubits)
     operations = list(_start(program, inputs, qubits)) if len(program.amplitudes) else []
     for kind, target, control, symbol, scale, offset in program.gates.tolist():
@@ -38,7 +36,7 @@ def circuit_of(program: "Program", w: ArrayLike | None, x: ArrayLike | None) -> 
     return cirq.Circuit(operations)
 
 
-def observables_of(program: "Program") -> list[Any]:
+def observables_of(program: Tape) -> list[Any]:
     strings: list[list[cirq.PauliString]] = [[] for _ in range(program.outputs)]
     for output, x, z, coefficient in program.terms.tolist():
         letters = {q: (x >> q & 1, z >> q & 1) for q in range(program.qubits)}
@@ -67,7 +65,7 @@ def prepare_state(values: ArrayLike, qubits: Sequence[cirq.Qid]) -> Iterator[cir
 
 
 def _start(
-    program: "Program", inputs: list[Any], qubits: Sequence[cirq.Qid]
+    program: Tape, inputs: list[Any], qubits: Sequence[cirq.Qid]
 ) -> Iterator[cirq.Operation]:
     if cirq.is_parameterized(inputs):
         raise UserError("the gates that prepare amplitudes depend on the sample; pass x")
@@ -77,6 +75,12 @@ def _start(
     places = sum((basis >> q & 1) << place for place, q in enumerate(reversed(used)))
     state[places] = unit_vectors(np.array(inputs)[program.amplitudes["input"]])
     return prepare_state(state, [qubits[q] for q in used])
+
+
+def _apply(function: str, *operands: Any) -> Any:
+    if cirq.is_parameterized(operands):
+        return getattr(sympy, function)(*operands)
+    return calculate(function, *operands)
 
 
 def _values(letter: str, given: ArrayLike | None, count: int) -> list[Any]:

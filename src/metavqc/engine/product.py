@@ -38,6 +38,19 @@ def _cos_sin_rows(cosines: np.ndarray, sines: np.ndarray, first: int, count: int
 
 
 @inline
+def bind_products(
+    gates: np.ndarray, products: np.ndarray, first: int, w: np.ndarray, bound: np.ndarray
+) -> None:
+    """Copies `gates` to `bound`, where a product, from symbol `first` up, is a scaled input."""
+    for g in range(len(gates)):
+        bound[g] = gates[g]
+        product = gates[g]["symbol"] - first
+        if product >= 0:
+            bound[g]["scale"] *= w[products[product, 0]]
+            bound[g]["symbol"] = products[product, 1]
+
+
+@inline
 def _fold(
     gates: np.ndarray,
     terms: np.ndarray,
@@ -160,6 +173,7 @@ def evaluate(
     mixes: np.ndarray,
     steps: np.ndarray,
     ends: np.ndarray,
+    products: np.ndarray,
     W: np.ndarray,
     X: np.ndarray,
     out: np.ndarray,
@@ -181,7 +195,7 @@ def evaluate(
     tiles = inputs * (-(-samples // SPAN) if shared else 1)
     columns, tags = np.empty(tiles * SPAN), np.empty((tiles, 2))
     uploads = (columns, np.empty(tiles * SPAN), np.empty(tiles * SPAN), tags)
-    fetched = False
+    bound, fetched = np.empty(gates.shape[1], gates.dtype), False
 
     for c in range(start, stop):
         s = c if len(gates) > 1 else 0
@@ -189,6 +203,9 @@ def evaluate(
         if not len(own_steps):
             continue
         own_mixes, own_gates = mixes[ends[s, MIXES] : ends[s + 1, MIXES]], gates[s]
+        if len(products):
+            bind_products(own_gates, products, weights + inputs, W[c], bound)
+            own_gates = bound
         folded = (cosines, sines, coefficients[: ends[s + 1, STRINGS]])
         _fold(own_gates, terms, own_mixes, W[c], *folded)
         _run_samples(

@@ -1,15 +1,18 @@
 """A Program: a circuit and its observables as plain arrays, which the kernels interpret."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metavqc.engine.gates import AMPLITUDE, CNOT, GATE, IDLE, NO_SYMBOL, RX, RY, RZ, TERM
+from metavqc.engine.calculation import Calculation
+from metavqc.engine.formulas import needed
+from metavqc.engine.gates import CNOT, GATE, IDLE, NO_SYMBOL, RX, RY, RZ, TERM
+from metavqc.engine.operands import Operands
 from metavqc.engine.shifts import ShiftRule
+from metavqc.engine.tape import Tape, reals, require_size
 from metavqc.errors import UserError
 
 if TYPE_CHECKING:
@@ -19,36 +22,11 @@ if TYPE_CHECKING:
 
 __all__ = ["CNOT", "GATE", "IDLE", "NO_SYMBOL", "RX", "RY", "RZ", "TERM", "Program", "require_size"]
 
-LIMITS = {"qubits": 28, "gates": 200_000, "weights": 100_000, "results in one call": 2**28}
+_FORMULA_VALUES = 2**19  # held at once; more samples are taken in parts
 
 
-def require_size(what: str, size: int) -> None:
-    if size > LIMITS[what]:
-        raise UserError(f"{size:,} {what} are more than the limit of {LIMITS[what]:,}")
-
-
-@dataclass(frozen=True, eq=False)
-class Program:
-    """`gates` is [gate], or [candidate, gate] for a batch with a structure for each candidate."""
-
-    qubits: int
-    gates: np.ndarray
-    terms: np.ndarray
-    weights: int
-    inputs: int
-    amplitudes: np.ndarray = field(default_factory=lambda: np.empty(0, AMPLITUDE))
-
-    def __post_init__(self) -> None:
-        require_size("qubits", self.qubits)
-        require_size("gates", self.gates.shape[-1])
-        require_size("weights", self.weights)
-
-    @cached_property
-    def outputs(self) -> int:
-        return int(self.terms["output"][-1]) + 1
-
-    def __getitem__(self, candidate: int) -> Self:
-        return replace(self, gates=self.gates[candidate]) if self.gates.ndim > 1 else self
+class Program(Tape):
+    """A Tape that can be evaluated and differentiated."""
 
     def __call__(
         self, W: ArrayLike | None, X: ArrayLike | None, backend: str = "fast"
@@ -66,21 +44,75 @@ class Program:
         source = self
         simulated: Any = range(len(W))
         if backend == "fast":
-            self._evaluator.fill(_packed(W), _packed(X.swapaxes(1, 2)), out.swapaxes(1, 2))
+            self._fill(W, X, out.swapaxes(1, 2))
             if not len(self._evaluator.wide):
                 return out
             backend, source = "qsim", self.pruned()
-            simulated = self._evaluator.wide if self._structures > 1 else simulated
+            simulated = self._evaluator.wide if self.structures > 1 else simulated
         from metavqc.engine.simulators import simulate_program
 
         for c in simulated:
-            structure = source[c if self._structures > 1 else 0]
+            structure = source[c if self.structures > 1 else 0]
             out[c] = simulate_program(structure, W[c], X[c if len(X) > 1 else 0], backend)
         return out
+
+    def vjp(
+        self,
+        w: ArrayLike | None,
+        X: ArrayLike | None,
+        cotangent: ArrayLike,
+        backend: str = "fast",
+        inputs: bool = False,
+    ) -> tuple[np.ndarray, ...]:
+        """Values [samples, outputs], and the gradient [weights] of sum(cotangent * values).
+
+        With `inputs`, its gradient by X [samples, inputs] comes third.
+        """
+        w, X = self._one_candidate(w, X)
+        cotangent = reals(cotangent)
+        if cotangent.shape != (len(X), self.outputs):
+            raise UserError(
+                f"the cotangent must have shape [samples, outputs], {[len(X), self.outputs]}, "
+                f"not {list(cotangent.shape)}"
+            )
+        values, by_w, by_x = self._shifted(w, X, backend, inputs)
+        by_w, by_x = np.einsum("wos,so->w", by_w, cotangent), (by_x * cotangent.T).sum(axis=1)
+        return (values, by_w, by_x.T) if inputs else (values, by_w)
+
+    def gradient(
+        self, w: ArrayLike, X: ArrayLike | None, backend: str = "fast"
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Values [samples, outputs] and their exact derivatives [weights, samples, outputs].
+
+        This is the parameter-shift rule, gate by gate. The gradient of a loss needs only `vjp`.
+        """
+        values, jacobian, _ = self._shifted(*self._one_candidate(w, X), backend, inputs=False)
+        return values, jacobian.swapaxes(1, 2)
+
+    def angles(self, w: ArrayLike | None, X: ArrayLike | None) -> np.ndarray:
+        """Each gate's angle [samples, gates]. That of a gate that is no rotation is 0."""
+        w, X = self._one_candidate(w, X)
+        symbolic = self.symbols != NO_SYMBOL
+        calculation = Calculation(self, self.symbols[symbolic])
+        angles = np.tile(np.where(self.gates["kind"] < CNOT, self.gates["offset"], 0), (len(X), 1))
+        values = calculation(w[None], X[None])[calculation.rows, 0]
+        angles[:, symbolic] += self.gates["scale"][symbolic] * values.T
+        return angles
 
     def live(self) -> np.ndarray:
         """For each gate, whether it is in the light cone of an observable."""
         return self._evaluator.live.reshape(self.gates.shape)
+
+    @property
+    def two_qubit_gates(self) -> Any:
+        """The number of CNOTs in the light cone; for a batch of structures, an array of them."""
+        counts = (self.live() & (self.gates["kind"] == CNOT)).sum(axis=-1)
+        return counts if self.gates.ndim > 1 else int(counts)
+
+    @property
+    def wide(self) -> np.ndarray:
+        """The structures that are too wide for the kernels, and so cost a qsim call a sample."""
+        return self._evaluator.wide
 
     def pruned(self) -> Self:
         """The same outputs from the live gates alone."""
@@ -92,6 +124,8 @@ class Program:
 
     def bound_gates(self, W: np.ndarray) -> np.ndarray:
         """[candidates, gates] for a Program with no weights, in which W's rows are fixed angles."""
+        if len(self.formulas):
+            raise UserError("only a circuit whose angles are linear can be bound for a batch")
         symbols = self.gates["symbol"]
         trained = np.flatnonzero((symbols >= 0) & (symbols < self.weights))
         gates = self.gates.copy()
@@ -102,19 +136,10 @@ class Program:
         return gates
 
     def inputs_read(self) -> list[int]:
-        symbols = self.gates["symbol"][self.live() & (self.gates["kind"] != CNOT)]
-        read = {*(symbols[symbols >= self.weights] - self.weights), *self.amplitudes["input"]}
-        return sorted(map(int, read))
-
-    def gradient(
-        self, w: ArrayLike, X: ArrayLike, backend: str = "fast"
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Values [samples, outputs] and their exact derivatives [weights, samples, outputs].
-
-        This is the parameter-shift rule, gate by gate, so it serves every backend.
-        """
-        weights = self._arguments(np.reshape(w, (1, -1)), X)[0][0]
-        return self._shift_rule(weights, X, backend)
+        first = self.weights + self.inputs
+        read = needed(self.formulas, first, self.symbols[self.live()])[self.weights : first]
+        read[self.amplitudes["input"]] = True
+        return np.flatnonzero(read).tolist()
 
     def as_quadratic(self) -> tuple[Any, ...] | None:
         """What `statevector.quadratic_forms` needs, if the inputs are only amplitudes."""
@@ -136,65 +161,61 @@ class Program:
 
         return observables_of(self)
 
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "program_sizes": np.array([self.qubits, self.weights, self.inputs]),
-            "program_gates": self.gates,
-            "program_terms": self.terms,
-            "program_amplitudes": self.amplitudes,
-        }
+    def _fill(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
+        operands, step = self._operands, X.shape[1]
+        if formulas := operands.of_inputs:
+            candidates = len(W) if len(formulas.weights) else len(X)
+            step = max(64, _FORMULA_VALUES // (formulas.size * candidates))
+        if step >= X.shape[1]:
+            self._evaluator.fill(*operands(W, X), out)
+            return
+        for first in range(0, X.shape[1], step):
+            part = np.empty(out[..., first : first + step].shape)
+            self._evaluator.fill(*operands(W, X[:, first : first + step]), part)
+            out[..., first : first + step] = part
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        qubits, weights, inputs = arrays["program_sizes"].tolist()
-        gates, terms = arrays["program_gates"], arrays["program_terms"]
-        return cls(qubits, gates, terms, weights, inputs, arrays["program_amplitudes"])
+    def _shifted(
+        self, w: np.ndarray, X: np.ndarray, backend: str, inputs: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if inputs not in self._shift_rules:
+            self._shift_rules[inputs] = ShiftRule(self.pruned(), inputs)
+        return self._shift_rules[inputs](partial(Program.__call__, backend=backend), w, X)
 
-    @property
-    def _structures(self) -> int:
-        return len(self.gates) if self.gates.ndim > 1 else 1
+    @cached_property
+    def _shift_rules(self) -> dict[bool, ShiftRule]:
+        return {}
+
+    @cached_property
+    def _operands(self) -> Operands:
+        self.require_in_range()
+        return Operands(self)
 
     @cached_property
     def _evaluator(self) -> "Evaluator":
         from metavqc.engine.evaluation import Evaluator
 
-        gates = np.array(self.gates, GATE, order="C", ndmin=2)
-        terms = np.array(self.terms, TERM)
-        self._require_in_range(gates, terms)
-        return Evaluator(gates, terms, self.amplitudes, self.qubits, self.weights)
+        tape, products = self._operands.tape, self._operands.products
+        gates, terms = np.array(tape.gates, GATE, order="C", ndmin=2), np.array(tape.terms, TERM)
+        return Evaluator(gates, terms, tape.amplitudes, tape.qubits, tape.weights, products)
 
-    def _require_in_range(self, gates: np.ndarray, terms: np.ndarray) -> None:
-        """The kernels check no index, so a faulty Program must not reach them."""
-        cnots = gates[gates["kind"] == CNOT]
-        ranges = [
-            (gates["kind"], 0, IDLE + 1),
-            (gates["target"], 0, self.qubits),
-            (gates["symbol"], NO_SYMBOL, self.weights + self.inputs),
-            (cnots["control"], 0, self.qubits),
-            (cnots["control"] == cnots["target"], 0, 1),
-            (terms["x"] | terms["z"], 0, 1 << self.qubits),
-            (np.diff(terms["output"], prepend=0), 0, 2),
-            (terms["output"][:1], 0, 1),
-            (self.amplitudes["basis"], 0, 1 << self.qubits),
-        ]
-        if any(v.size and (v.min() < low or v.max() >= high) for v, low, high in ranges):
-            raise UserError("this Program names a gate, qubit, symbol or output that it lacks")
-
-    @cached_property
-    def _shift_rule(self) -> ShiftRule:
-        return ShiftRule(self)
+    def _one_candidate(
+        self, w: ArrayLike | None, X: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        self.require_single()
+        W, X = self._arguments(self.weight_vector(w)[None], X)
+        return W[0], X[0]
 
     def _arguments(self, W: ArrayLike | None, X: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         """W as [candidates, weights] and X as [1 or candidates, samples, inputs]."""
-        X = _reals(np.empty((1, 0)) if X is None else X)
+        X = reals(np.empty((1, 0)) if X is None else X)
         if X.ndim not in (2, 3) or X.shape[-1] != self.inputs:
             raise UserError(
                 f"X must have shape [samples, {self.inputs}] or "
                 f"[candidates, samples, {self.inputs}], not {list(X.shape)}"
             )
         X = X if X.ndim == 3 else X[None]
-        structures = self._structures
-        W = _reals(np.empty((max(structures, len(X)), 0)) if W is None else W)
+        structures = self.structures
+        W = reals(np.empty((max(structures, len(X)), 0)) if W is None else W)
         if W.ndim != 2 or W.shape[1] != self.weights:
             raise UserError(f"W must have shape [candidates, {self.weights}], not {list(W.shape)}")
         if len(X) not in (1, len(W)) or structures not in (1, len(W)):
@@ -203,15 +224,3 @@ class Program:
                 "the last two must be 1 or equal the first"
             )
         return W, X
-
-
-def _reals(values: ArrayLike) -> np.ndarray:
-    array = np.asarray(values)
-    if array.dtype.kind not in "fiub":
-        raise UserError(f"weights and inputs must be real numbers, not {array.dtype}")
-    return array
-
-
-def _packed(array: np.ndarray) -> np.ndarray:
-    """One array type, so that each kernel is compiled once."""
-    return array.astype(np.float64, order="C", copy=not array.flags.writeable)

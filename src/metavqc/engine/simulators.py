@@ -1,17 +1,16 @@
 """qsim and Cirq's own simulator: the reference backends, and the home of wide circuits."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cirq
 import numpy as np
 import qsimcirq
 
+from metavqc.engine.export import circuit_of, observables_of
+from metavqc.engine.tape import Tape
 from metavqc.engine.threads import thread_count
 from metavqc.errors import UserError
-
-if TYPE_CHECKING:
-    from metavqc.engine.program import Program
 
 QSIM_TOLERANCE = 1e-4  # qsim computes in single precision
 _THREADED_FROM = 15  # qubits; on fewer, threads only slow qsim down
@@ -48,7 +47,7 @@ def _unwound(operation: Any) -> cirq.Operation:
     return operation ** (operation.gate.exponent % 4 / operation.gate.exponent)
 
 
-def simulate_program(program: "Program", w: np.ndarray, X: np.ndarray, backend: str) -> np.ndarray:
+def simulate_program(program: Tape, w: np.ndarray, X: np.ndarray, backend: str) -> np.ndarray:
     """[samples, outputs] for one candidate, a simulator call for each sample."""
-    observables = program.observables()
-    return np.array([simulate(program.to_cirq(w, x), observables, backend) for x in X])
+    observables = observables_of(program)
+    return np.array([simulate(circuit_of(program, w, x), observables, backend) for x in X])

@@ -186,6 +186,7 @@ def evaluate(
     qubits: int,
     wanted: np.ndarray,
     width: int,
+    products: np.ndarray,
     W: np.ndarray,
     X: np.ndarray,
     basis: np.ndarray,
@@ -198,7 +199,8 @@ def evaluate(
     `amplitudes` on those basis states.
     """
     weights, (_, inputs, samples) = W.shape[1], X.shape
-    state, values = np.empty((2 << width, WIDTH)), np.zeros((weights + inputs, WIDTH))
+    state = np.empty((2 << width, WIDTH))
+    values = np.zeros((weights + inputs + len(products), WIDTH))
     halves, turns = np.empty((2 * gates.shape[1], WIDTH)), np.empty((4 * qubits, WIDTH))
     frame, totals = np.empty((qubits, 3), np.int64), np.empty((out.shape[1], WIDTH))
     pair, filled = start, -1  # the candidate whose weights are in all lanes of `halves`
@@ -224,6 +226,9 @@ def evaluate(
                 values[weights + i, lane] = X[source, i, s]
             for i in range(len(basis)):
                 state[2 * basis[i], lane] = amplitudes[source, s, i]
+        for p in range(len(products)):
+            product = load(values, products[p, 0]) * load(values, products[p, 1])
+            store(values, weights + inputs + p, product)
         size = _evolve(
             state, size, gates[structure], live[structure], values, halves, changed, frame, turns
         )
