@@ -18,9 +18,9 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from metavqc.classification.data.prepare import prepare as prepare_features
 from metavqc.params import load_section
-from metavqc.report.build import build_study
+from metavqc.report import build, runs
 from metavqc.report.page import build_page
-from metavqc.store.files import write_arrays, write_json
+from metavqc.store.files import write_arrays, write_bytes, write_json
 from metavqc.store.runs import read_record, read_run, read_times, write_run
 from metavqc.studies.classification.prepare import compile_template
 from metavqc.studies.classification.train import train as train_classifier
@@ -35,6 +35,13 @@ ODD_CLASSES = ["=1+1", "<i>$^$", "_a&b"]
 OWN = "metavqc.optimizers.ga:GeneticAlgorithm"
 
 
+def build_study(study, inputs, out):
+    table = out.parent / f"{study}-runs.csv"
+    write_bytes(table, runs.csv_bytes(runs.collect(study, inputs["runs"])))
+    build.build_study(study, {**inputs, "table": table}, out)
+    table.unlink()
+
+
 def store(run):
     folder = f"runs/{len(list(Path().glob('runs/*'))):03}"
     write_run(Path(folder), run)
@@ -42,15 +49,15 @@ def store(run):
 
 
 def policies(cells, seeds):
-    section, runs = load_section("rl", None), []
+    section, folders = load_section("rl", None), []
     for preset, environment, optimizer in cells:
         budget = {"steps": 3000, "episodes": 2, "held_out_episodes": 100}
         config = section.resolve(preset, environment, optimizer, overrides=budget)
         prepared = prepare_task(config.task)
-        runs += [
+        folders += [
             store(train_policy(config.model_copy(update={"seed": s}), prepared)) for s in seeds
         ]
-    return {"section": section.model_dump(mode="json", exclude_unset=True), "runs": runs}
+    return {"section": section.model_dump(mode="json", exclude_unset=True), "runs": folders}
 
 
 def classifiers(dataset, data, methods, seeds, readings=()):
@@ -113,7 +120,7 @@ def built(tmp_path_factory):
     """Builds a study once, and returns its reports folder and its inputs."""
 
     @cache
-    def build(make):
+    def once(make):
         root = tmp_path_factory.mktemp("study")
         with contextlib.chdir(root):
             inputs = make()
@@ -122,7 +129,7 @@ def built(tmp_path_factory):
             build_page({s: Path("reports", s) for s in inputs}, Path("reports/index.html"))
         return root / "reports", inputs
 
-    return build
+    return once
 
 
 both = pytest.mark.parametrize("make", [ordinary, awkward])

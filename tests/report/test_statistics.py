@@ -6,7 +6,6 @@ from scipy import stats
 from sklearn import metrics
 
 from metavqc.report import proportions, statistics
-from metavqc.report.figures import best_so_far
 from metavqc.report.statistics import Estimate
 
 scores = st.lists(st.integers(-5, 5), min_size=1, max_size=9).map(np.array)
@@ -41,9 +40,9 @@ def test_the_bootstrap_resamples_within_each_environment():
 
 
 @given(scores, scores)
-def test_the_chance_of_beating_counts_every_pair(first, second):
+def test_the_probability_of_improvement_counts_every_pair(first, second):
     pairs = np.sign(first[:, None] - second[None]).mean()
-    assert statistics.chance_of_beating(first, second) == pytest.approx((pairs + 1) / 2)
+    assert statistics.probability_of_improvement(first, second) == pytest.approx((pairs + 1) / 2)
 
 
 @given(st.lists(scores, min_size=1, max_size=3))
@@ -68,13 +67,8 @@ def test_equal_optimizers_rarely_get_a_winner():
     )
 
 
-def test_failed_runs_count_towards_the_cost_of_success():
-    assert statistics.cost_to_succeed([10, 30, 100], successes=2) == 70
-    assert statistics.cost_to_succeed([100], successes=0) is None
-
-
 def test_curves_are_steps_and_a_stopped_run_keeps_its_score():
-    x, mean, _ = best_so_far([([1, 10, 20], [0, 4, 4]), ([2, 1000], [2, 8])])
+    x, mean, _ = statistics.mean_curve([([1, 10, 20], [0, 4, 4]), ([2, 1000], [2, 8])])
     assert (x[0], x[-1]) == (2, 1000)
     assert mean.tolist() == [1 if at < 10 else 3 if at < 1000 else 6 for at in x]
 
@@ -102,7 +96,7 @@ def test_intervals_cover_the_truth_on_a_small_unbalanced_split():
         hits, rival_hits = (score > 0.6) == labels, (rival > 0.3) == labels
         confusion = np.bincount(2 * labels + (score > 0.6), minlength=4).reshape(1, 2, 2)
         balanced.append(proportions.balanced_accuracy(confusion))
-        area = statistics.chance_of_beating(score[labels == 1], score[labels == 0])
+        area = statistics.probability_of_improvement(score[labels == 1], score[labels == 0])
         aucs.append(proportions.auc([area], np.array([40, 110])))
         f1s.append(proportions.f1_score(confusion[:, 1, 1], np.array([(~hits).sum()])))
         gains.append(proportions.paired_gain(hits[None], rival_hits[None], labels))

@@ -1,12 +1,14 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metavqc.report.spreadsheet import csv_bytes, read_csv
 from metavqc.report.statistics import Estimate
-from metavqc.report.tables import Table, csv_bytes
+from metavqc.report.tables import Table
 
 
 def parsed(content):
@@ -14,14 +16,8 @@ def parsed(content):
 
 
 def test_csv_holds_one_number_a_cell_and_display_groups_rows():
-    table = Table(
-        [
-            {"Set": "a", "Method": "x", "Score": Estimate(-0.5, -0.75, 0.25, 2), "Empty": None},
-            {"Set": "a", "Method": "y", "Score": None, "Empty": None},
-            {"Set": "b", "Method": "y", "Score": 1200, "Empty": None},
-        ],
-        labels=2,
-    )
+    scores = [Estimate(-0.5, -0.75, 0.25, 2), None, 1200]
+    table = Table(pd.DataFrame({"Set": list("aab"), "Method": list("xyy"), "Score": scores}), 2)
     assert parsed(table.csv()) == [
         ["Set", "Method", "Score", "Score low", "Score high"],
         ["a", "x", "-0.5", "-0.75", "0.25"],
@@ -33,18 +29,24 @@ def test_csv_holds_one_number_a_cell_and_display_groups_rows():
 
 @pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1+1"])
 def test_a_spreadsheet_gets_no_formula(text):
-    assert parsed(csv_bytes([text], [[text]])) == [[f"'{text}"]] * 2
+    assert parsed(csv_bytes(pd.DataFrame({text: [text]}))) == [[f"'{text}"]] * 2
 
 
 @given(st.text(st.sampled_from('ab <>=$%_,"\n'), min_size=1).map("x{}".format) | st.just("-1"))
 def test_other_text_comes_back_unchanged(text):
-    assert parsed(csv_bytes(["name"], [[text]]))[1] == [text]
+    assert parsed(csv_bytes(pd.DataFrame({"name": [text]})))[1] == [text]
+
+
+@given(st.text(st.sampled_from("'=-1.0 NA,")), st.floats(allow_nan=False, allow_infinity=False))
+def test_names_and_numbers_are_read_back_exactly(name, number):
+    content = csv_bytes(pd.DataFrame({"name": [name], "number": [number]}), digits=None)
+    assert read_csv(io.BytesIO(content), ["name"]).to_numpy().tolist() == [[name, number]]
 
 
 def test_latex_compiles_whatever_the_text(compile_latex, tmp_path):
     names = [chr(code) * 2 for code in range(1, 0x180)]
     names += ["[x]", "*", r"\input{missing}", "^^5cend", "肺炎", "α ≥ 1", "🙂", "e\u0301", "a\n\nb"]
-    table = Table([{"A $_% title & more": name, "P_max": Estimate(-1, -2, 0)} for name in names])
+    table = Table(pd.DataFrame({"A $_% title & more": names, "P_max": Estimate(-1, -2, 0)}))
     (tmp_path / "table.tex").write_bytes(table.latex("50% of <b>=1+1 & $x_1$ #1", "odd"))
     log = compile_latex([tmp_path / "table.tex"])
     assert "Missing character" not in log

@@ -5,16 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from metavqc.report import runs
+from metavqc.report.writer import Writer
 
 
 def build_study(study: str, inputs: dict[str, Any], out: Path) -> None:
     """Fills `out` with the study's summary, metrics, plots, tables, figures and page content.
 
-    `inputs` holds "section" (the study's parameters) and "runs" (folders). Where they apply, it
-    also holds "verdicts" and "features" (by run folder), "absent" (the command that gets each
-    missing data set), "live" (hardware results) and "provenance" ("versions" and "checksums").
+    `inputs` holds "section" (the study's parameters) and "table" (the path of its runs.csv). Where
+    they apply, it also holds "verdicts" and "features" (by run folder), "absent" (the command that
+    gets each missing data set), "live" (hardware results) and "provenance" ("versions" and
+    "checksums").
     """
-    if "table" in inputs:
-        inputs = {**inputs, "runs": runs.read(study, inputs["table"])["run"].unique()}
     # Only this study's code is imported, so only that code decides when its figures are stale.
-    importlib.import_module(f"metavqc.report.{study}.chapter").build(inputs, out)
+    chapter = importlib.import_module(f"metavqc.report.{study}.chapter")
+    table = (
+        runs.read(study, inputs["table"])
+        if "table" in inputs
+        else runs.collect(study, inputs["runs"])
+    )
+    writer = Writer(study, table.run, out)
+    chapter.build(writer, table, inputs)
+    writer.finish(chapter.TITLE, inputs)

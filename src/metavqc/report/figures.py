@@ -1,4 +1,4 @@
-"""The look that every figure shares, a grid measured in inches, and repeatable SVG and PDF."""
+"""The style that every figure shares, a grid measured in inches, and repeatable SVG and PDF."""
 
 import io
 import math
@@ -15,12 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullLocator
 from matplotlib.transforms import Bbox
 
-from metavqc.report.statistics import Estimate, t_margin
+from metavqc.report.statistics import Curve, Estimate
 from metavqc.report.svg import compact
 
 WIDTH = 7.0  # inches: the text width of a two-column paper
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#c4c4c4"
-CURVE_POINTS = 40
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -52,7 +51,7 @@ STYLE: dict[Any, Any] = {
 
 _DASHES: list[Any] = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2))]
 # Okabe and Ito's colours, then Paul Tol's muted ones: (colour, marker, dash).
-_LOOKS = {
+_STYLES = {
     "sa": ("#E69F00", "s", 0),
     "pso": ("#0072B2", "o", 0),
     "aco": ("#009E73", "^", 1),
@@ -72,20 +71,20 @@ _LOOKS = {
 _SPARE_COLOURS = ["#44AA99", "#AA4499", "#997700", "#CC6677", "#663333", "#225555"]
 
 
-def look(optimizer: str, variant: int = 0) -> dict[str, Any]:
+def style(optimizer: str, variant: int = 0) -> dict[str, Any]:
     """An optimizer's colour, marker and dash, the same in every figure of every study.
 
     `variant` tells apart, by dash and a hollow marker, several methods that use one optimizer.
     """
-    if optimizer not in _LOOKS:
-        return spare_look(zlib.crc32(optimizer.encode()) + 6 * variant)
-    colour, marker, dash = _LOOKS[optimizer]
-    style = {"color": colour, "marker": marker, "linestyle": _DASHES[(dash + variant) % 4]}
-    return {**style, "mfc": "white"} if variant % 2 else style
+    if optimizer not in _STYLES:
+        return spare_style(zlib.crc32(optimizer.encode()) + 6 * variant)
+    colour, marker, dash = _STYLES[optimizer]
+    plain = {"color": colour, "marker": marker, "linestyle": _DASHES[(dash + variant) % 4]}
+    return {**plain, "mfc": "white"} if variant % 2 else plain
 
 
-def spare_look(number: int) -> dict[str, Any]:
-    """A look in a colour that no built-in optimizer has."""
+def spare_style(number: int) -> dict[str, Any]:
+    """A style in a colour that no built-in optimizer has."""
     colour, marker, dash = _SPARE_COLOURS[number % 6], "s^Dvo"[number % 5], _DASHES[number % 4]
     return {"color": colour, "marker": marker, "linestyle": dash}
 
@@ -135,12 +134,6 @@ def is_leftmost(axes: Axes) -> bool:
     return place is None or place.is_first_col()
 
 
-def small_title(axes: Axes, name: str) -> None:
-    """A title that fits one of five panels across."""
-    inches = axes.bbox.width / axes.figure.dpi
-    axes.set_title(short(name, max(15, int(13 * inches))), size=7.3)
-
-
 def label_below(figure: Figure, label: str) -> None:
     """One x label, centred under all panels."""
     figure.text(*_below(figure), label, ha="center", va="top")
@@ -188,33 +181,16 @@ def log_axis(axes: Axes) -> None:
         axes.set_xticks([float(f"{tick:.2g}") for tick in np.geomspace(low, high, 5)[1:-1]])
 
 
-def dot(
-    axes: Axes, place: float, estimate: Estimate, style: Mapping[str, Any], *, across: bool = False
-) -> Artist:
-    """A marker with its interval: upright at x = `place`, or `across` at y = `place`."""
+def dot(axes: Axes, row: float, estimate: Estimate, style: Mapping[str, Any]) -> None:
+    """A marker with its interval."""
     down, up = estimate.margins
-    points = [estimate.value - down, estimate.value, estimate.value + up], [place] * 3
     style = {**style, "linestyle": "-", "markevery": [1], "solid_capstyle": "butt"}
-    return axes.plot(*(points if across else points[::-1]), **style)[0]
+    axes.plot([estimate.value - down, estimate.value, estimate.value + up], [row] * 3, **style)
 
 
-def best_so_far(
-    curves: Sequence[tuple[Sequence[float], Sequence[float]]],
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Step curves (x, y) on one thin grid: x, their mean, and half its 95% interval.
-
-    The grid starts once every run has a score. A run that stopped early keeps its last one.
-    """
-    start, end = max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves)
-    places = np.unique(np.geomspace(max(start, 1e-6), max(end, 1e-6), CURVE_POINTS))
-    values = np.array([np.take(y, np.searchsorted(x, places, "right") - 1) for x, y in curves])
-    return places, values.mean(0), t_margin(values)
-
-
-def band(
-    axes: Axes, x: np.ndarray, centre: np.ndarray, margin: np.ndarray, style: Mapping[str, Any]
-) -> Artist:
+def band(axes: Axes, curve: Curve, style: Mapping[str, Any]) -> Artist:
     """A line with a few markers, over its shaded interval."""
+    x, centre, margin = curve
     if margin.any():
         axes.fill_between(
             x, centre - margin, centre + margin, color=style["color"], alpha=0.1, lw=0

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from metavqc.report import spreadsheet
-from metavqc.store.runs import read_record
+from metavqc.store.runs import read_curve, read_record
 
 Row = dict[str, Any]
 SPLIT_SCORES = ("accuracy", "balanced_accuracy", "auc", "samples")
@@ -40,6 +40,11 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def read(study: str, path: str | Path) -> pd.DataFrame:
     return spreadsheet.read_csv(path, text=["run", "title", *KEYS[study]])
+
+
+def curve(folder: str) -> dict[str, list[float]]:
+    """The columns of a run's curve.csv."""
+    return read_curve(Path(folder), read_record(Path(folder)))
 
 
 def _rl(record: Row) -> Iterator[Row]:

@@ -13,7 +13,8 @@ _FORMULA = re.compile(r"(?![+-]?\d+\.?\d*$)'*\s*[=+\-@]")
 
 def csv_bytes(table: pd.DataFrame, digits: int | None = 8) -> bytes:
     """`table` with a leading apostrophe on each formula, and floats of `digits` or all digits."""
-    cells = table.astype(object).map(csv_cell, digits=digits).rename(columns=csv_cell)
+    rows = [[csv_cell(value, digits) for value in row] for row in table.astype(object).to_numpy()]
+    cells = pd.DataFrame(rows, columns=list(map(csv_cell, table)), dtype=object)
     return cells.to_csv(index=False, lineterminator="\n").encode()
 
 

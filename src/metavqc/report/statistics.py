@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from scipy import stats
 
 ALPHA = 0.05
 RESAMPLES = 2000
+CURVE_POINTS = 40
 # With three seeds a side, even a clean sweep happens by chance one time in ten.
 FEWEST_SEEDS = 4
 
@@ -43,12 +45,21 @@ class Estimate:
         high = self.high if highest is None else max(min(self.high, highest), self.value)
         return replace(self, low=low, high=high)
 
+    def __float__(self) -> float:
+        return float(self.value)
+
     def __str__(self) -> str:
         value, low, high = (
             None if number is None else f"{number:z,.{self.digits}f}".replace("-", "−")
             for number in (self.value, self.low, self.high)
         )
         return f"{value}" if low is None else f"{value} [{low}, {high}]"
+
+
+class Curve(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    margin: np.ndarray  # half the 95% interval
 
 
 def t_margin(values: ArrayLike) -> np.ndarray:
@@ -65,6 +76,17 @@ def mean(values: ArrayLike, digits: int = 3) -> Estimate:
     if len(values) < 2:
         return Estimate(centre, digits=digits)
     return Estimate(centre, centre - margin, centre + margin, digits)
+
+
+def mean_curve(curves: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Curve:
+    """The mean of step curves (x, y), on one thin grid.
+
+    The grid starts once every run has a score. A run that stopped early keeps its last one.
+    """
+    start, end = max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves)
+    places = np.unique(np.geomspace(max(start, 1e-6), max(end, 1e-6), CURVE_POINTS))
+    values = np.array([np.take(y, np.searchsorted(x, places, "right") - 1) for x, y in curves])
+    return Curve(places, values.mean(0), t_margin(values))
 
 
 def interquartile_mean(strata: Sequence[np.ndarray], digits: int = 3) -> Estimate:
@@ -91,8 +113,8 @@ def interquartile_mean(strata: Sequence[np.ndarray], digits: int = 3) -> Estimat
     return Estimate(value, float(low), float(high), digits)
 
 
-def chance_of_beating(first: np.ndarray, second: np.ndarray) -> float:
-    """The chance that a run of `first` scores above a run of `second`. A tie counts as half."""
+def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> float:
+    """The probability that a run of `first` beats a run of `second`. A tie counts as half."""
     second = np.sort(second)
     halves = np.searchsorted(second, first, "left") + np.searchsorted(second, first, "right")
     return float(halves.mean() / (2 * len(second)))
@@ -107,7 +129,7 @@ def clear_differences(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[in
     if not pairs:
         return []
     adjusted = stats.false_discovery_control([_p_value(*pair) for pair in pairs])
-    signs = [1 if chance_of_beating(*pair) > 0.5 else -1 for pair in pairs]
+    signs = [1 if probability_of_improvement(*pair) > 0.5 else -1 for pair in pairs]
     return [sign if p < ALPHA else 0 for sign, p in zip(signs, adjusted, strict=True)]
 
 
@@ -139,11 +161,3 @@ def _p_value(first: np.ndarray, second: np.ndarray) -> float:
 def profile(strata: Sequence[np.ndarray], thresholds: np.ndarray) -> np.ndarray:
     """The share of runs that score at least each threshold, with strata weighted equally."""
     return np.mean([1 - np.searchsorted(np.sort(s), thresholds) / len(s) for s in strata], axis=0)
-
-
-def cost_to_succeed(costs: Sequence[float], successes: int) -> float | None:
-    """The expected cost of a success when failed runs are restarted (Hansen et al., COCO).
-
-    `costs` are what each run spent until it succeeded or stopped.
-    """
-    return math.fsum(costs) / successes if successes else None

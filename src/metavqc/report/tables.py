@@ -1,20 +1,15 @@
 """Tables as CSV and as LaTeX. In both, text stays text."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
+from metavqc.report.spreadsheet import csv_bytes
 from metavqc.report.statistics import Estimate
 
-Value = str | int | float | Estimate | None
-Row = Mapping[str, Value]
-
-_FORMULA = re.compile(r"\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]?\d+\.?\d*")
 _PAGE_ROWS = 40  # a longer table breaks across pages
 _LATEX = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
@@ -40,46 +35,26 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"r
 
 @dataclass(frozen=True)
 class Table:
-    """Rows that share their keys, which are the column titles.
+    """The first `labels` columns name a row; on display, a name is not repeated down its group."""
 
-    The first `labels` columns name a row; on display, a name is not repeated down its group.
-    """
-
-    rows: Sequence[Row]
+    rows: pd.DataFrame
     labels: int = 1
 
     @property
     def titles(self) -> list[str]:
-        """The columns that hold anything."""
-        return [key for key in self.rows[0] if any(row[key] is not None for row in self.rows)]
+        return list(self.rows)
 
     def shown(self) -> list[list[str]]:
-        titles, lines = self.titles, []
-        above: list[str] = []
-        for row in self.rows:
-            line = [_show(row[title]) for title in titles]
-            same = next(
-                (i for i in range(self.labels - 1) if line[: i + 1] != above[: i + 1]),
-                self.labels - 1,
-            )
-            lines.append([""] * same + line[same:])
-            above = line
-        return lines
+        text = self.rows.map(_show)
+        names = text.iloc[:, : self.labels - 1]
+        text.iloc[:, : self.labels - 1] = names.mask((names == names.shift()).cummin(axis=1), "")
+        return text.to_numpy().tolist()
 
     def numeric(self) -> list[bool]:
-        return [not any(isinstance(row[t], str) for row in self.rows) for t in self.titles]
+        return [not any(isinstance(cell, str) for cell in self.rows[title]) for title in self.rows]
 
     def csv(self) -> bytes:
-        """An interval takes two more columns, so that every cell is one number."""
-        columns: dict[str, list[Any]] = {}
-        for title in self.titles:
-            cells = [row[title] for row in self.rows]
-            columns[title] = [c.value if isinstance(c, Estimate) else c for c in cells]
-            for end in ("low", "high"):
-                ends = [getattr(cell, end, None) for cell in cells]
-                if any(value is not None for value in ends):
-                    columns[f"{title} {end}"] = ends
-        return csv_bytes(list(columns), zip(*columns.values(), strict=True))
+        return csv_bytes(numbers(self.rows, " "))
 
     def latex(self, caption: str, label: str) -> bytes:
         layout = "".join("r" if numeric else "l" for numeric in self.numeric())
@@ -107,11 +82,16 @@ class Table:
         return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *parts, ""]).encode()
 
 
-def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerows([map(csv_cell, row) for row in (header, *rows)])
-    return text.getvalue().encode()
+def numbers(table: pd.DataFrame, joint: str) -> pd.DataFrame:
+    """`table` with one number in a cell: an interval takes two more columns, low and high."""
+    columns = {}
+    for title, cells in table.items():
+        columns[title] = [cell.value if isinstance(cell, Estimate) else cell for cell in cells]
+        for end in "low", "high":
+            ends = [getattr(cell, end, None) for cell in cells]
+            if any(value is not None for value in ends):
+                columns[f"{title}{joint}{end}"] = ends
+    return pd.DataFrame(columns, dtype=object)
 
 
 def latex_text(text: str) -> str:
@@ -142,18 +122,9 @@ def _symbols(latex: str) -> str:
     return latex.replace(r"P\_max", r"$P_{\max}$")
 
 
-def _show(value: Value) -> str:
-    if value is None:
+def _show(value: Any) -> str:
+    if pd.isna(value):
         return "–"
     if isinstance(value, int | float):
         return str(Estimate(value, digits=0 if isinstance(value, int) else 3))
     return str(value)
-
-
-def csv_cell(value: Any) -> Any:
-    """`value` as a spreadsheet should get it: floats without noise, and text never a formula."""
-    if isinstance(value, float):
-        return float(f"{value:z.8g}")
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"  # a spreadsheet would run it
-    return value

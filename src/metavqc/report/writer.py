@@ -5,18 +5,16 @@ import itertools
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from metavqc.report import figures, words
-from metavqc.report.groups import Stored
-from metavqc.report.tables import Table, Value, csv_bytes
-from metavqc.store import files, runs
-
-T = TypeVar("T")
-# What won; how it compares with the papers; how it was made.
-Part = Literal["results", "papers", "making"]
+from metavqc.report.spreadsheet import csv_bytes
+from metavqc.report.statistics import Curve
+from metavqc.report.tables import Table, numbers
+from metavqc.store import files
 
 # For `dvc plots`, whose own line templates would join every series of a file into one line.
 _CURVES_TEMPLATE = {
@@ -41,139 +39,128 @@ _CURVES_TEMPLATE = {
 
 
 class Writer:
-    """One study's folder. Sentences, tables and figures reach the page in the order given."""
+    """One study's folder. Sentences, tables and figures reach the page in the order given.
 
-    def __init__(self, study: str, title: str, inputs: Mapping[str, Any], out: Path) -> None:
-        self._study, self._title, self._inputs, self._out = study, title, inputs, out
-        folders = sorted(map(str, inputs["runs"]))
-        self.runs = [Stored(folder, runs.read_record(Path(folder))) for folder in folders]
-        self._numbers = {folder: number for number, folder in enumerate(folders, 1)}
-        self._headlines: list[str] = []
+    A table or figure cites the `runs` of its cells, and is left out where there are no cells.
+    """
+
+    def __init__(self, study: str, folders: Iterable[str], out: Path) -> None:
+        # Where the next block goes: what won, how it compares with the papers, how it was made.
+        self.part: Literal["results", "papers", "making"] = "results"
+        self.headlines: list[str] = []
+        self._study, self._out = study, out
+        self._numbers = {folder: number for number, folder in enumerate(sorted(set(folders)), 1)}
         self._blocks: list[dict[str, Any]] = []
 
-    def headlines(self, sentences: Iterable[str]) -> None:
-        self._headlines += sentences
-
-    def text(
-        self, part: Part, sentences: Iterable[str], lead: str, *, bullets: bool = False
-    ) -> None:
+    def text(self, lead: str, sentences: Iterable[str], *, bullets: bool = False) -> None:
         """A paragraph or a list, which `lead` opens in bold."""
         if items := list(sentences):
             kind = "list" if bullets else "text"
-            self._blocks.append({"part": part, "kind": kind, "lead": lead, "sentences": items})
+            self._blocks.append({"part": self.part, "kind": kind, "lead": lead, "sentences": items})
 
     def table(
         self,
-        part: Part,
         name: str,
         title: str,
         caption: str,
-        table: Table,
-        sources: Iterable[Stored],
+        cells: pd.DataFrame,
+        columns: Mapping[str, str],
         *,
-        folded: bool = False,
+        labels: int = 2,
+        collapsed: bool = False,
     ) -> None:
-        if not table.rows:
+        """The `columns` of `cells` that hold anything, each under its title."""
+        if cells.empty:
             return
+        rows = cells[list(columns)].set_axis(list(columns.values()), axis=1)
+        table = Table(rows.dropna(axis=1, how="all"), labels)
         label = f"{self._study}-{name}".replace("_", "-")
-        files.write_bytes(self._out / f"tables/{name}.csv", table.csv())
-        files.write_bytes(
-            self._out / f"tables/{name}.tex", table.latex(f"{title}. {caption}", label)
-        )
-        block = self._exhibit(part, "table", name, title, caption, sources, folded)
+        self._write(f"tables/{name}.csv", table.csv())
+        self._write(f"tables/{name}.tex", table.latex(f"{title}. {caption}", label))
+        block = self._exhibit("table", name, title, caption, cells, collapsed)
         if not block["linked"]:
             block.update(titles=table.titles, rows=table.shown(), numeric=table.numeric())
 
     def figure(
         self,
-        part: Part,
         name: str,
         title: str,
         caption: str,
-        draw: Callable[[], Figure],
-        sources: Iterable[Stored],
+        cells: pd.DataFrame,
+        draw: Callable[[pd.DataFrame], Figure],
         *,
-        folded: bool = False,
+        collapsed: bool = False,
     ) -> None:
-        for extension, content in figures.render(draw).items():
-            files.write_bytes(self._out / f"figures/{name}.{extension}", content)
-        self._exhibit(part, "figure", name, title, caption, sources, folded)
+        if cells.empty:
+            return
+        for extension, content in figures.render(lambda: draw(cells)).items():
+            self._write(f"figures/{name}.{extension}", content)
+        self._exhibit("figure", name, title, caption, cells, collapsed)
 
     def summary(
         self,
-        cells: Iterable[T],
-        columns: Mapping[str, Callable[[T], Value]],
+        cells: pd.DataFrame,
+        columns: Sequence[str],
         names: Sequence[str],
         scores: Sequence[str],
         *,
         bars: str,
     ) -> None:
         """summary.csv, and its `scores` columns under its `names` as metrics and as a bar plot."""
-        rows: list[dict[str, Any]] = [
-            {k: get(cell) for k, get in columns.items()} for cell in cells
-        ]
-        self._csv("summary.csv", list(columns), (row.values() for row in rows))
-        lines = [[" ".join(row[n] for n in names), *(row[s] for s in scores)] for row in rows]
-        self._csv(f"plots/{bars}.csv", ["cell", *scores], lines)
+        table = numbers(cells, "_").reindex(columns=columns)
+        self._write("summary.csv", csv_bytes(table))
+        paths, values = table[list(names)].to_numpy().tolist(), table[list(scores)]
+        named = values.assign(cell=[" ".join(path) for path in paths])
+        self._write(f"plots/{bars}.csv", csv_bytes(named[["cell", *scores]]))
         metrics: dict[str, Any] = {}
-        for row in rows:
-            leaf = functools.reduce(
-                lambda tree, name: tree.setdefault(row[name], {}), names, metrics
-            )
+        for path, (_, row) in zip(paths, values.iterrows(), strict=True):
+            leaf = functools.reduce(lambda tree, name: tree.setdefault(name, {}), path, metrics)
             # More digits would only clutter `dvc metrics diff`.
-            leaf.update({score: round(row[score], 4) for score in scores if row[score] is not None})
+            leaf.update({score: round(value, 4) for score, value in row.dropna().items()})
         files.write_json(self._out / "metrics.json", metrics)
 
-    def curves(
-        self, name: str, axes: tuple[str, str], curves: Mapping[tuple[str, str], Sequence[Any]]
-    ) -> None:
-        """A file for `dvc plots` from (x, y) by panel and series."""
-        rows = (
-            [*key, *(float(f"{value:.5g}") for value in point)]
-            for key, curve in curves.items()
-            for point in zip(*curve, strict=True)
-        )
-        self._csv(f"plots/{name}.csv", ["panel", "series", *axes], rows)
+    def curves(self, name: str, x: str, y: str, curves: Iterable[tuple[str, str, Curve]]) -> None:
+        """A file for `dvc plots`, from each panel's and series' curve."""
+        rows = [
+            (panel, series, *point)
+            for panel, series, curve in curves
+            for point in zip(curve.x, curve.y, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=["panel", "series", x, y])
+        self._write(f"plots/{name}.csv", csv_bytes(table, digits=5))
 
-    def finish(self) -> None:
+    def finish(self, title: str, inputs: Mapping[str, Any]) -> None:
         """Writes the page's content. Call it last."""
-        verdicts = {str(run): said for run, said in self._inputs.get("verdicts", {}).items()}
-        self.text("making", _verification(list(verdicts.values())), "Verification")
+        self.part = "making"
+        self.text("Verification", _verification(list(inputs.get("verdicts", {}).values())))
         chapter = {
-            "title": self._title,
-            "headlines": self._headlines,
+            "title": title,
+            "headlines": self.headlines,
             "blocks": self._blocks,
             "runs": list(self._numbers),
-            "absent": self._inputs.get("absent", {}),
-            "parameters": self._inputs.get("section", {}),
-            "provenance": self._inputs.get("provenance", {}),
+            "absent": inputs.get("absent", {}),
+            "parameters": inputs.get("section", {}),
+            "provenance": inputs.get("provenance", {}),
         }
         files.write_json(self._out / "plots/curves.json", _CURVES_TEMPLATE)
-        files.write_bytes(self._out / "page.json", json.dumps(chapter).encode())
+        self._write("page.json", json.dumps(chapter).encode())
 
-    def _csv(self, name: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-        files.write_bytes(self._out / name, csv_bytes(header, rows))
+    def _write(self, name: str, content: bytes) -> None:
+        files.write_bytes(self._out / name, content)
 
     def _exhibit(
-        self,
-        part: Part,
-        kind: str,
-        name: str,
-        title: str,
-        caption: str,
-        sources: Iterable[Stored],
-        folded: bool,
+        self, kind: str, name: str, title: str, caption: str, cells: pd.DataFrame, collapsed: bool
     ) -> dict[str, Any]:
         block = {
-            "part": part,
+            "part": self.part,
             "kind": kind,
             "name": name,
             "title": title,
             "caption": caption,
-            "folded": folded,
+            "collapsed": collapsed,
             # Times differ on every rerun. The page only links to them, and so stays the same.
             "linked": "seconds" in name,
-            "runs": _ranges({self._numbers[run.folder] for run in sources}),
+            "runs": _ranges({self._numbers[run] for run in cells.runs.explode().dropna()}),
         }
         self._blocks.append(block)
         return block

@@ -1,24 +1,23 @@
 """What the classification report holds, in the order of the page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from metavqc.report.classification import figures, findings, pictures, published, tables
-from metavqc.report.classification.cells import (
-    Cell,
-    by_dataset,
-    chosen,
-    chosen_per_preset,
-    circuits,
-    controls,
-    make_cells,
-    of_paper,
-)
-from metavqc.report.groups import runs_of
+import pandas as pd
+
+from metavqc.report import plots
+from metavqc.report.cells import first, split
+from metavqc.report.classification import findings, pictures, published, summary
+from metavqc.report.classification.summary import chosen, circuits, controls, of_paper
 from metavqc.report.writer import Writer
 
+TITLE = "Classification"
+SCORES = "test_accuracy", "test_balanced_accuracy", "test_auc"
+SUMMARY = (
+    *("preset", "dataset", "method", "seeds", "val_accuracy", *SCORES),
+    *("test_accuracy_low", "test_accuracy_high", "val_balanced_accuracy", "val_auc"),
+)
 INTERVALS = (
     "Means over seeds; the 95% intervals cover both the split's sampling error and the spread "
     "over seeds. Classical controls have no randomness and run once."
@@ -31,222 +30,227 @@ METHOD = (
 )
 
 
-def build(inputs: Mapping[str, Any], out: Path) -> None:
-    writer = Writer("classification", "Classification", inputs, out)
-    everything = make_cells(writer.runs, inputs.get("section", {}))
-    cells = [cell for cell in everything if cell.reading is None]
-    if cells:
-        styles = figures.looks(cells)
-        _results(writer, cells, styles, list(inputs.get("absent", {})))
+def build(writer: Writer, runs: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
+    everything = runs if runs.empty else summary.make_cells(runs, inputs.get("section", {}))
+    cells = everything[everything.reading == ""]
+    trained = circuits(cells) if len(cells) else cells
+    if len(cells):
+        _results(writer, cells, list(inputs.get("absent", {})))
+        writer.part = "papers"
         _papers(writer, cells)
-        _readings(writer, [cell for cell in everything if cell.reading], cells)
-        writer.text("making", [METHOD], "Statistics")
-    if circuits(cells):
-        _circuits(writer, circuits(cells), styles)
-        hidden = inputs.get("section", {}).get("hide_images", [])
-        _predictions(writer, cells, styles, inputs.get("features", {}), hidden)
-    scores = "test_accuracy", "test_balanced_accuracy", "test_auc"
-    writer.summary(cells, tables.SUMMARY, ("dataset", "preset", "method"), scores, bars="test")
-    curves = {(f"{c.dataset}, {c.preset}", c.method): figures.curve(c)[:2] for c in circuits(cells)}
-    writer.curves("convergence", ("evaluations", "best"), curves)
-    writer.finish()
+        _readings(writer, everything[everything.reading != ""], cells)
+        writer.part = "making"
+        writer.text("Statistics", [METHOD])
+    if len(trained):
+        _circuits(writer, trained)
+        _predictions(writer, cells)
+        _images(writer, chosen(trained, "dataset"), inputs)
+    writer.summary(cells, SUMMARY, ("dataset", "preset", "method"), SCORES, bars="test")
+    curves = ((f"{c.dataset}, {c.preset}", c.method, c.curve) for c in trained.itertuples())
+    writer.curves("convergence", "evaluations", "best", curves)
 
 
-def _results(
-    writer: Writer, cells: Sequence[Cell], styles: figures.Looks, absent: list[str]
-) -> None:
+def _results(writer: Writer, cells: pd.DataFrame, absent: list[str]) -> None:
     found = findings.contrasts(cells)
-    writer.headlines(findings.headlines(cells, found, absent))
+    writer.headlines += findings.headlines(cells, found, absent)
+    kinds = pd.concat(
+        [circuits(cells).assign(kind="circuit"), controls(cells).assign(kind="control")]
+    )
+    kinds = pd.concat(split(kinds, "dataset"))
+    winners = chosen(kinds, "dataset", "kind")
+    winners["label"] += [f", tied with {ties} more" if ties else "" for ties in winners.ties]
+    winners["validation"] = [mean.point for mean in winners.val_balanced_accuracy]
+    columns = {
+        "dataset": "Data set",
+        "kind": "Kind",
+        "label": "Chosen on validation",
+        "validation": "Validation balanced",
+        "test_accuracy": "Test accuracy",
+        "test_balanced_accuracy": "Test balanced accuracy",
+        "test_auc": "Test AUC",
+    }
     writer.table(
-        "results",
         "winners",
         "The circuit and the classical control that lead on validation data",
         "The choice is by balanced accuracy, then AUC; the test split plays no part in it. Of "
         f"tied methods, the first listed is shown. {INTERVALS}",
-        tables.winners(cells),
-        runs_of(cells),
+        winners,
+        columns,
     )
-    sentences = [findings.contrast(names, gains) for names, gains in found.items()]
-    if sentences:
+    if sentences := [findings.contrast(gains) for gains in split(found, "subject", "rival")]:
         sentences += findings.few_seeds(cells)
-    writer.text("results", sentences, "In test balanced accuracy", bullets=True)
+        writer.text("In test balanced accuracy", sentences, bullets=True)
     writer.figure(
-        "results",
         "scores",
         "Test balanced accuracy of every method",
-        f"The dotted line is chance. {INTERVALS}",
-        lambda: figures.scores(cells, styles),
-        runs_of(cells),
+        INTERVALS,
+        kinds.assign(baseline=1 / kinds.class_names.map(len)),
+        partial(plots.dots, score="test_balanced_accuracy", axis="Test balanced accuracy"),
     )
     writer.table(
-        "results",
         "contrasts",
         "Differences in test balanced accuracy",
         "Paired on the test samples, with 95% intervals that include the spread over seeds. A "
         "difference is called clear when its interval leaves out zero; each is tested alone.",
-        tables.contrasts(found),
-        runs_of(cells),
-        folded=True,
+        found,
+        {"dataset": "Data set", "subject": "Method", "rival": "Against", "gain": "Difference"},
+        labels=3,
+        collapsed=True,
     )
-    others = [cell for cell in cells if cell.preset != published.PRESET]
-    writer.table(
-        "results",
-        "test_scores",
-        "Test scores beyond the paper preset",
-        INTERVALS,
-        tables.scores(others, "test"),
-        runs_of(others),
-        folded=True,
-    )
+    others = cells[cells.preset != published.PRESET]
+    _scores(writer, "test_scores", "Test scores beyond the paper preset", others, "test")
 
 
-def _papers(writer: Writer, cells: Sequence[Cell]) -> None:
-    paper = [cell for cell in cells if cell.preset == published.PRESET]
-    writer.text("papers", findings.against_published(paper), "Mordacci and Amoretti")
-    for number, split, name in (1, "val", "validation"), (2, "test", "test"):
-        writer.table(
-            "papers",
-            f"table_{number}",
-            f"Scores on the {name} split, beside the paper's Table {number}",
-            f"The paper preset. {INTERVALS}",
-            tables.scores(paper, split),
-            runs_of(paper),
-            folded=split == "val",
-        )
-    theirs = of_paper(cells, *published.METHODS)
+def _scores(writer: Writer, name: str, title: str, cells: pd.DataFrame, part: str) -> None:
+    columns = {
+        "dataset": "Data set",
+        "label" if cells.preset.nunique() > 1 else "trainer": "Method",
+        "seeds": "Seeds",
+        f"{part}_accuracy": "Accuracy",
+        f"{part}_published": "Published accuracy",
+        f"{part}_balanced_accuracy": "Balanced accuracy",
+        f"{part}_auc": "AUC",
+    }
+    writer.table(name, title, INTERVALS, cells, columns, collapsed=name != "table_2")
+
+
+def _papers(writer: Writer, cells: pd.DataFrame) -> None:
+    paper = cells[cells.preset == published.PRESET]
+    writer.text("Mordacci and Amoretti", findings.against_published(paper))
+    for number, part, name in (1, "val", "validation"), (2, "test", "test"):
+        title = f"The paper preset on the {name} split, beside the paper's Table {number}"
+        _scores(writer, f"table_{number}", title, paper, part)
+    columns = {"dataset": "Data set", "trainer": "Method", "class": "Class"}
+    for score in "precision", "recall", "F1":
+        columns |= {
+            score.lower(): score.capitalize(),
+            f"published_{score.lower()}": f"Published {score}",
+        }
     writer.table(
-        "papers",
         "table_3",
         "Test scores of each class, beside the paper's Table 3",
         "Means over seeds, with 95% intervals that cover sampling error and the spread over seeds. "
         "A class that is never predicted counts as precision 0.",
-        tables.per_class(theirs),
-        runs_of(theirs),
-        folded=True,
+        summary.per_class(of_paper(cells, *published.METHODS)),
+        columns,
+        labels=3,
+        collapsed=True,
     )
-    writer.text("papers", findings.against_references(cells), "Other published models")
+    writer.text("Other published models", findings.against_references(cells))
+    names = {"dataset": "Data set", "source": "Source", "label": "Model"}
     writer.table(
-        "papers",
         "references",
         "Our circuits and controls beside other published models",
         f"Each preset's circuit is the one that leads on validation data. {INTERVALS}",
-        tables.references(cells),
-        runs_of(cell for cell in cells if cell.dataset in published.REFERENCES),
+        summary.beside_references(cells),
+        names | {"test_accuracy": "Test accuracy", "test_auc": "Test AUC"},
+        labels=3,
     )
 
 
-def _readings(writer: Writer, varied: Sequence[Cell], cells: Sequence[Cell]) -> None:
-    if not varied:
+def _readings(writer: Writer, varied: pd.DataFrame, cells: pd.DataFrame) -> None:
+    if varied.empty:
         return
-    baselines = {cell.dataset: cell for cell in of_paper(cells, varied[0].method)}
-    writer.text("papers", findings.readings(varied, baselines), "Where the paper is silent")
+    baselines = of_paper(cells, first(varied).method).assign(reading="(as in Table 2)")
+    writer.text("Where the paper is silent", findings.readings(varied, baselines))
+    names = {"dataset": "Data set", "reading": "Reading"}
     writer.table(
-        "papers",
         "readings",
-        f"{varied[0].name} under other readings of the paper",
+        f"{first(varied).trainer} under other readings of the paper",
         "Each row changes one thing that the paper leaves open. Means over seeds, with 95% "
         "intervals that cover sampling error and the spread over seeds.",
-        tables.readings(varied, baselines),
-        runs_of([*baselines.values(), *varied]),
+        pd.concat([baselines, varied]).sort_index(),
+        names
+        | {"test_accuracy": "Test accuracy", "test_balanced_accuracy": "Test balanced accuracy"},
     )
 
 
-def _circuits(writer: Writer, cells: Sequence[Cell], styles: figures.Looks) -> None:
+def _circuits(writer: Writer, cells: pd.DataFrame) -> None:
     writer.figure(
-        "making",
         "convergence",
         "Convergence",
         "The best training fitness so far: the mean over seeds, with its 95% interval where there "
         "are several. Adam pays for its gradients in circuit evaluations.",
-        lambda: figures.convergence(cells, styles),
-        runs_of(cells),
+        # Only equal fitnesses can share an axis.
+        cells.assign(panel=cells.dataset + ", " + cells.preset + ": " + cells.config.map(_fitness)),
+        partial(plots.lines, curve="curve", x="Evaluations", y="Training fitness", log=True),
     )
-    writer.text("making", findings.light_cone(cells), "Effective gates")
-    example = next((c for c in cells if c.published("test") is not None), cells[0]).dataset
-    members = by_dataset(cells)[example]
-    first = (of_paper(members, published.SEARCH) or members)[0]
-    rest = [c for c in members if c is not first and c.config["optimizer"] != "random"]
-    for name, title, drawn in (
-        ("circuit", "A trained circuit", [first]),
-        ("circuits", "The other methods' circuits", rest),
-    ):
-        if drawn:
-            writer.figure(
-                "making",
-                name,
-                title,
-                "The lowest seed's champion. Angles are in radians, and x marks one that is "
-                "linear in an input. The counts leave out the rotations that read inputs.",
-                partial(pictures.circuits, drawn),
-                [cell.runs[0] for cell in drawn],
-                folded=name == "circuits",
-            )
+    writer.text("Effective gates", findings.light_cone(cells))
+    example = cells.dataset[cells.test_published.notna().idxmax()]
+    members = cells.assign(runs=cells.run)[cells.dataset == example]
+    main = pd.concat([of_paper(members, published.SEARCH), members]).head(1)
+    rest = members.drop(main.index).query("optimizer != 'random'")
+    caption = (
+        "The lowest seed's champion. Angles are in radians, and x marks one that is linear in an "
+        "input. The counts leave out the rotations that read inputs."
+    )
+    writer.figure("circuit", "A trained circuit", caption, main, pictures.circuits)
+    title = "The other methods' circuits"
+    writer.figure("circuits", title, caption, rest, pictures.circuits, collapsed=True)
+    columns = {
+        "dataset": "Data set",
+        "label": "Method",
+        "qubits": "Qubits",
+        "gates": "Gates",
+        "effective_gates": "Effective gates",
+        "features_read": "Features read",
+        "features": "Features given",
+    }
     writer.table(
-        "making",
         "gates",
         "Gates, effective gates and features read",
         "Means over seeds. A gate is effective, and a feature is read, if it lies in the light "
         "cone of the measurement. Rotations that read inputs are not counted.",
-        tables.sizes(cells),
-        runs_of(cells),
-        folded=True,
+        cells,
+        columns,
+        collapsed=True,
     )
 
 
-def _predictions(
-    writer: Writer,
-    cells: Sequence[Cell],
-    styles: figures.Looks,
-    features: Mapping[str, Any],
-    hidden: Sequence[str],
-) -> None:
-    shown, images = [], {}
-    for members in by_dataset(cells).values():
-        leading = [*chosen_per_preset(members), *chosen(controls(members))[:1]]
-        paper = of_paper(members, published.SEARCH, published.GRADIENT)
-        covered = {cell.preset for cell in paper}
-        shown += [*paper, *(c for c in leading if not c.is_circuit or c.preset not in covered)]
-        for best in chosen(circuits(members))[:1]:
-            file = features.get(best.runs[0].folder)
-            named = {best.dataset.lower(), best.config["data"]["dataset"].lower()}
-            if named & {name.lower() for name in hidden}:
-                continue
-            if file and (first := pictures.first_images(file)) is not None:
-                images[best] = first
+def _fitness(config: Mapping[str, Any]) -> str:
+    fitness = config["fitness"].replace("_", " ")
+    return f"{'−' * (fitness != 'accuracy')}{'weighted ' * config['class_weights']}{fitness}"
+
+
+def _predictions(writer: Writer, cells: pd.DataFrame) -> None:
+    paper = of_paper(cells, published.SEARCH, published.GRADIENT)
+    others = chosen(circuits(cells[~cells.preset.isin(paper.preset)]), "dataset", "preset")
+    shown = pd.concat(
+        split(pd.concat([paper, others, chosen(controls(cells), "dataset")]), "dataset")
+    )
     writer.figure(
-        "making",
         "roc",
         "ROC curves on the test split",
         "The paper's two methods, and each other preset's circuit and the control that lead on "
-        "validation data. "
-        "Curves are averaged over seeds, and over one-vs-rest curves where there are more than "
-        "two classes.",
-        lambda: figures.roc(shown, styles),
-        runs_of(shown),
+        "validation data. Curves are averaged over seeds, and over one-vs-rest curves where there "
+        "are more than two classes.",
+        shown.assign(roc=shown.predictions.map(pictures.mean_roc)),
+        partial(plots.lines, curve="roc", x="False positive rate", y="True positive rate"),
     )
     writer.figure(
-        "making",
         "confusion",
         "Confusion matrices on the test split",
         "Counts are means over seeds. The colour is the share of the true class.",
-        lambda: figures.confusions(shown),
-        runs_of(shown),
-        folded=True,
+        shown,
+        pictures.confusions,
+        collapsed=True,
     )
-    if images:
-        writer.figure(
-            "making",
-            "samples",
-            "The first test images, with predictions",
-            "Under each image: the predicted class and its probability, from the lowest seed of "
-            f"the circuit that leads on validation data. {_credits(list(images))}".strip(),
-            lambda: pictures.samples(images),
-            [cell.runs[0] for cell in images],
-        )
 
 
-def _credits(cells: Sequence[Cell]) -> str:
-    named = [cell.dataset for cell in cells if cell.config["data"]["dataset"] == cell.dataset]
-    return " ".join(
-        dict.fromkeys(published.CREDITS.get(name, published.MEDMNIST) for name in named)
+def _images(writer: Writer, cells: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
+    hidden = [name.lower() for name in inputs.get("section", {}).get("hide_images", [])]
+    files = cells.config.map(lambda config: config["data"]["dataset"].lower())
+    cells = cells[~cells.dataset.str.lower().isin(hidden) & ~files.isin(hidden)]
+    features = cells.run.map(inputs.get("features", {})).dropna()
+    cells = cells.assign(runs=cells.run, images=features.map(pictures.first_images))
+    cells = cells[cells.images.notna()]
+    named = cells.dataset[cells.public.astype(bool)]
+    credits = dict.fromkeys(published.CREDITS.get(name, published.MEDMNIST) for name in named)
+    writer.figure(
+        "samples",
+        "The first test images, with predictions",
+        "Under each image: the predicted class and its probability, from the lowest seed of "
+        f"the circuit that leads on validation data. {' '.join(credits)}".strip(),
+        cells,
+        pictures.samples,
     )

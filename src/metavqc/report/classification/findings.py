@@ -1,147 +1,133 @@
 """The comparisons and sentences of the classification report, computed from its cells."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
+from metavqc.report.cells import first, split
 from metavqc.report.classification import published
-from metavqc.report.classification.cells import (
-    Cell,
-    by_dataset,
-    chosen,
-    circuits,
-    controls,
-    of_paper,
-)
-from metavqc.report.groups import group_by
+from metavqc.report.classification.summary import SIZES, circuits, controls, gain, leaders, of_paper
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
 from metavqc.report.words import counted, listed, method_name, too_few
 
-# For each pair of names, the first one's gain in test balanced accuracy on each data set.
-Contrasts = Mapping[tuple[str, str], Mapping[str, Estimate]]
 AGAINST_CONTROL = "the chosen circuit", "the chosen classical control"
 
 
-def contrasts(cells: Sequence[Cell]) -> Contrasts:
-    """The questions that the study asks. Each side is fixed, or chosen on validation data."""
-    found: dict[tuple[str, str], dict[str, Estimate]] = {}
-    for dataset, members in by_dataset(cells).items():
-        sides = {AGAINST_CONTROL: (chosen(circuits(members)), chosen(controls(members)))}
+def contrasts(cells: pd.DataFrame) -> pd.DataFrame:
+    """The questions that the study asks: the gain of `subject` over `rival` on each data set.
+
+    Each side is fixed, or chosen on validation data.
+    """
+    rows = []
+    for members in split(cells, "dataset"):
+        sides = {AGAINST_CONTROL: (circuits(members), controls(members))}
         search, name = of_paper(members, published.SEARCH), method_name(published.SEARCH)
-        for preset, group in group_by(circuits(members), lambda cell: cell.preset).items():
+        for preset, group in circuits(members).groupby("preset", sort=False):
             if preset != published.PRESET:
-                sides[f"the {preset} preset's circuit", name] = chosen(group), search
+                sides[f"the {preset} preset's circuit", name] = group, search
         for rival in published.GRADIENT, published.RANDOM:
             sides[name, method_name(rival)] = search, of_paper(members, rival)
-        for names, (first, second) in sides.items():
-            if first and second and (gain := first[0].gain_over(second[0])):
-                found.setdefault(names, {})[dataset] = gain
-    return found
+        for names, groups in sides.items():
+            pair = [first(leaders(group)) for group in groups if len(group)]
+            if len(pair) == 2 and (found := gain(*pair)):
+                rows.append((pair[0].dataset, *names, found, pair[0].runs + pair[1].runs))
+    return pd.DataFrame(rows, columns=["dataset", "subject", "rival", "gain", "runs"])
 
 
-def contrast(names: tuple[str, str], gains: Mapping[str, Estimate]) -> str:
-    signs = group_by(gains, lambda dataset: _sign(gains[dataset], 0))
-    parts = []
+def contrast(gains: pd.DataFrame) -> str:
+    """One question's answer, from its rows of `contrasts`."""
+    signs, parts = gains.gain.map(lambda found: _sign(found, 0)), []
     for sign, verdict in (1, "clearly ahead"), (-1, "clearly behind"), (0, "not clearly different"):
-        if sign in signs:
-            everywhere = len(signs[sign]) == len(gains) > 2
+        if names := list(gains.dataset[signs == sign]):
             count = f"{'all' if sign else 'any of the'} {len(gains)} data sets"
-            parts.append(f"{verdict} on {count if everywhere else listed(signs[sign])}")
-    return f"Against {names[1]}, {names[0]} is {'; '.join(parts)}."
+            parts.append(f"{verdict} on {count if len(names) == len(gains) > 2 else listed(names)}")
+    return f"Against {first(gains).rival}, {first(gains).subject} is {'; '.join(parts)}."
 
 
-def headlines(cells: Sequence[Cell], found: Contrasts, absent: Sequence[str]) -> Iterator[str]:
+def headlines(cells: pd.DataFrame, found: pd.DataFrame, absent: Sequence[str]) -> Iterator[str]:
     winners = []
-    for dataset, members in by_dataset(circuits(cells)).items():
-        top = chosen(members)
-        who = f"{top[0].name}, {top[0].preset}"
-        scores = sorted(round(cell.test.balanced_accuracy.value, 3) for cell in top)
+    for top in map(leaders, split(circuits(cells), "dataset")):
+        best = first(top)
+        who = f"{best.trainer}, {best.preset}" if len(top) == 1 else f"{len(top)} methods tie"
+        scores = sorted(round(mean.value, 3) for mean in top.test_balanced_accuracy)
         score = f"{scores[0]:.3f}" + (f" to {scores[-1]:.3f}" if scores[0] < scores[-1] else "")
-        winners.append(
-            f"{score} on {dataset} ({who if len(top) == 1 else f'{len(top)} methods tie'})"
-        )
+        winners.append(f"{score} on {best.dataset} ({who})")
     if winners:
         opening = "The circuit chosen on validation data has a test balanced accuracy of"
         yield f"{opening} {listed(winners)}."
-    if AGAINST_CONTROL in found:
-        yield contrast(AGAINST_CONTROL, found[AGAINST_CONTROL])
+    yield from map(contrast, split(found[found.subject == AGAINST_CONTROL[0]], "rival"))
     yield from few_seeds(cells)
     if absent:
         yield f"{counted(len(absent), 'listed data set')} {'are' if absent[1:] else 'is'} absent."
 
 
-def few_seeds(cells: Sequence[Cell]) -> Iterator[str]:
-    seeds = [len(cell.runs) for cell in circuits(cells)]
-    if seeds and min(seeds) < FEWEST_SEEDS:
+def few_seeds(cells: pd.DataFrame) -> Iterator[str]:
+    if (circuits(cells).seeds < FEWEST_SEEDS).any():
         yield (
-            f"{too_few(seeds)} how methods compare in general; this describes only the circuits "
-            "that were trained."
+            f"{too_few(circuits(cells).seeds)} how methods compare in general; this describes only "
+            "the circuits that were trained."
         )
 
 
-def against_published(cells: Sequence[Cell]) -> Iterator[str]:
-    known = [(cell, value) for cell in cells if (value := cell.published("test")) is not None]
-    if not known:
+def against_published(cells: pd.DataFrame) -> Iterator[str]:
+    known = cells[cells.test_published.notna()]
+    if known.empty:
         yield "No published figure applies to these runs."
         return
-    signs = group_by(known, lambda pair: _sign(pair[0].test.accuracy, pair[1]))
+    signs = known.test_accuracy.combine(known.test_published, _sign)
     yield (
         f"Of {counted(len(known), 'published test result')}, our 95% interval holds "
-        f"{len(signs.get(0, [])) or 'none'}."
+        f"{(signs == 0).sum() or 'none'}."
     )
     for sign, side in (1, "above"), (-1, "below"):
-        if sign in signs:
-            groups = by_dataset(cell for cell, _ in signs[sign])
-            where = [f"on {name} ({', '.join(c.name for c in g)})" for name, g in groups.items()]
+        names = known[signs == sign].groupby("dataset", sort=False).trainer.agg(", ".join)
+        if where := [f"on {dataset} ({methods})" for dataset, methods in names.items()]:
             yield f"It lies {side} the published accuracy {listed(where)}."
-    for dataset, group in by_dataset(cell for cell, _ in known).items():
-        sizes = group[0].test.confusions[0].sum(1)
-        share = sizes.max() / sizes.sum()
-        weak = [c.name for c in group if (c.published("test") or 0) <= round(share, 2)]
-        if weak:
+    for dataset, group in known.groupby("dataset", sort=False):
+        share = np.bincount(first(group).labels).max() / len(first(group).labels)
+        if weak := list(group.trainer[group.test_published <= round(share, 2)]):
             yield (
                 f"On {dataset}, the largest class is {share:.3f} of the test split, which the "
                 f"published accuracy of {listed(weak)} does not exceed."
             )
 
 
-def against_references(cells: Sequence[Cell]) -> Iterator[str]:
-    for dataset, members in by_dataset(circuits(c for c in cells if c.is_published_task)).items():
-        if dataset in published.REFERENCES:
-            best = chosen(members)[0]
-            auc = best.test.auc
-            yield f"On {dataset}, {best.label} has a test AUC of {auc}."
-            others = published.REFERENCES[dataset]
-            for sign, verb in (1, "lies above"), (0, "holds"), (-1, "lies below"):
-                if names := [f"{o.auc} for {o.name}" for o in others if _sign(auc, o.auc) == sign]:
-                    yield f"That interval {verb} the published {listed(names)}."
+def against_references(cells: pd.DataFrame) -> Iterator[str]:
+    known = cells[cells.is_published_task & cells.dataset.isin(published.REFERENCES)]
+    for members in split(circuits(known), "dataset"):
+        best = first(leaders(members))
+        auc, others = best.test_auc, published.REFERENCES[best.dataset]
+        yield f"On {best.dataset}, {best.label} has a test AUC of {auc}."
+        for sign, verb in (1, "lies above"), (0, "holds"), (-1, "lies below"):
+            if names := [f"{o.auc} for {o.name}" for o in others if _sign(auc, o.auc) == sign]:
+                yield f"That interval {verb} the published {listed(names)}."
 
 
-def readings(varied: Sequence[Cell], baselines: Mapping[str, Cell]) -> Iterator[str]:
+def readings(varied: pd.DataFrame, baselines: pd.DataFrame) -> Iterator[str]:
     gains = [
-        (gain, cell)
-        for cell in varied
-        if cell.dataset in baselines and (gain := cell.gain_over(baselines[cell.dataset]))
+        (found, cell)
+        for _, cell in varied.iterrows()
+        for _, baseline in baselines[baselines.dataset == cell.dataset].iterrows()
+        if (found := gain(cell, baseline))
     ]
     if gains:
-        clear = sum(_sign(gain, 0) != 0 for gain, _ in gains)
+        clear = sum(_sign(found, 0) != 0 for found, _ in gains)
         largest, cell = max(gains, key=lambda pair: abs(pair[0].value))
         yield (
-            f"Other readings of the paper clearly move {cell.name}'s test balanced accuracy in "
+            f"Other readings of the paper clearly move {cell.trainer}'s test balanced accuracy in "
             f"{clear or 'none'} of {counted(len(gains), 'case')}, each tested alone. The largest "
             f"move is {largest}, on {cell.dataset} with the reading '{cell.reading}'."
         )
 
 
-def light_cone(cells: Sequence[Cell]) -> Iterator[str]:
-    for label, group in group_by(of_paper(cells, published.SEARCH), lambda c: c.name).items():
-        records = [run.record for cell in group for run in cell.runs]
-        gates, live = (np.mean([r[key] for r in records]) for key in ("gates", "effective_gates"))
-        read = np.mean([len(record["features_read"]) for record in records])
+def light_cone(cells: pd.DataFrame) -> Iterator[str]:
+    for group in split(of_paper(cells, published.SEARCH), "method"):
+        gates, live, read = np.average(group[list(SIZES)].map(float), 0, list(group.seeds))
         yield (
-            f"On average over {counted(len(records), 'champion')} of {label}, {live:.1f} of "
-            f"{gates:.1f} gates can reach the measurement, and {read:.1f} of "
-            f"{group[0].config['data']['features']} features are read."
+            f"On average over {counted(group.seeds.sum(), 'champion')} of {first(group).trainer}, "
+            f"{live:.1f} of {gates:.1f} gates can reach the measurement, and {read:.1f} of "
+            f"{first(group).features} features are read."
         )
 
 

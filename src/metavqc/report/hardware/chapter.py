@@ -1,16 +1,21 @@
 """What the hardware report holds, in the order of the page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from metavqc.report.groups import group_by, runs_of
-from metavqc.report.hardware import figures, findings, published, tables
-from metavqc.report.hardware.cells import Cell, make_cells
+import pandas as pd
+
+from metavqc.report import plots
+from metavqc.report.hardware import findings, published, summary
 from metavqc.report.words import span
 from metavqc.report.writer import Writer
 
+TITLE = "Hardware"
+SUMMARY = (
+    *("dataset", "device", "kind", "shots", "samples", "accuracy", "accuracy_low", "accuracy_high"),
+    *("preset", "method", "seeds", "ideal_accuracy", "two_qubit_gates", "depth"),
+)
 EMULATED = "An emulated device is a noise model on a simulator, not the device itself."
 INTERVALS = (
     "The 95% intervals cover sampling error, and the spread over seeds if there are several."
@@ -22,88 +27,94 @@ SWEEPS = {
 }
 
 
-def build(inputs: Mapping[str, Any], out: Path) -> None:
-    writer = Writer("hardware", "Hardware", inputs, out)
-    everything = make_cells(writer.runs, inputs.get("live", []))
-    sweeps, styles = group_by(everything, lambda cell: cell.key.sweep), figures.looks(everything)
-    cells = sweeps.get(None, [])
-    if cells:
-        _results(writer, cells, styles)
-        _table_4(writer, cells)
+def build(writer: Writer, runs: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
+    everything = summary.make_cells(runs, inputs.get("live", []))
+    cells = everything[everything.sweep == ""]
+    if len(cells):
+        _results(writer, cells)
+        writer.part = "papers"
+        _table_4(writer, cells.query("preset == @published.PRESET and method == @published.METHOD"))
+    writer.part = "results"
     for name, (setting, label, title) in SWEEPS.items():
-        swept = sweeps.get(name, [])
-        if swept:
-            writer.figure(
-                "results",
-                name,
-                title,
-                "Each point is one seeded draw of shots on the same test samples, so a step of a "
-                f"sample or two is chance. {EMULATED}",
-                partial(figures.sweep, swept, styles, setting, label),
-                runs_of(swept),
-                folded=name == "shots",
-            )
-        lines = group_by(
-            swept, lambda cell: (f"{cell.key.dataset}, {cell.classifier}", cell.device)
+        swept = summary.along(everything[everything.sweep == name], setting)
+        writer.figure(
+            name,
+            title,
+            "Each point is one seeded draw of shots on the same test samples, so a step of a "
+            f"sample or two is chance. {EMULATED}",
+            swept,
+            partial(plots.lines, curve="curve", x=label, y="Accuracy", log=name == "shots"),
+            collapsed=name == "shots",
         )
-        curves = {key: figures.curve(line, setting).tolist() for key, line in lines.items()}
-        writer.curves(name, (setting, "accuracy"), curves)
+        curves = ((line.panel, line.label, line.curve) for line in swept.itertuples())
+        writer.curves(name, setting, "accuracy", curves)
     names = "dataset", "preset", "method", "kind", "device"
-    writer.summary(cells, tables.SUMMARY, names, ["accuracy"], bars="accuracy")
-    writer.finish()
+    writer.summary(cells, SUMMARY, names, ["accuracy"], bars="accuracy")
 
 
-def _results(writer: Writer, cells: Sequence[Cell], styles: figures.Looks) -> None:
-    writer.headlines(findings.headlines(cells))
-    on_devices = [cell for cell in cells if cell.key.kind != "ideal"]
+def _results(writer: Writer, cells: pd.DataFrame) -> None:
+    writer.headlines += findings.headlines(cells)
+    on_devices = cells[cells.kind != "ideal"]
     writer.figure(
-        "results",
         "accuracy",
         "The ideal circuit against each device",
         f"{_sizes(cells)} {INTERVALS} {EMULATED}",
-        lambda: figures.accuracy(cells, styles),
-        runs_of(cells),
+        cells,
+        partial(plots.dots, score="accuracy", axis="Accuracy"),
     )
-    for name, members in group_by(on_devices, lambda cell: cell.classifier).items():
-        writer.text("results", findings.classifier_verdict(members), name)
+    for name, members in on_devices.groupby("classifier", sort=False):
+        writer.text(name, findings.classifier_verdict(members))
+    columns = {
+        "dataset": "Data set",
+        "classifier": "Classifier",
+        "label": "Device",
+        "shots": "Shots",
+        "samples": "Samples",
+        "failed": "Failed samples",
+        "accuracy": "Accuracy",
+        "ideal_accuracy": "Its circuit, ideal",
+        "majority_accuracy": "Majority class",
+        "agreement": "Same as ideal",
+        "expectation_error": "Mean Z error",
+        "two_qubit_gates": "Two-qubit gates",
+        "depth": "Depth",
+    }
     writer.table(
-        "results",
         "devices",
         "Accuracy, native two-qubit gates and depth on each device",
         "Ideal rows use exact expectations, and count the CNOTs in the light cone. The Z error is "
         f"the mean distance of a measured expectation from the ideal one. {INTERVALS} {EMULATED}",
-        tables.devices(cells),
-        runs_of(cells),
-        folded=True,
+        cells,
+        columns,
+        labels=3,
+        collapsed=True,
     )
+    writer.part = "making"
     writer.table(
-        "making",
         "calibrations",
         "Where each device's errors come from",
         EMULATED,
-        tables.calibrations(on_devices),
-        runs_of(on_devices),
+        on_devices.explode("calibration").drop_duplicates(["label", "calibration"]),
+        {"label": "Device", "calibration": "Errors from"},
+        labels=1,
     )
 
 
-def _table_4(writer: Writer, cells: Sequence[Cell]) -> None:
-    theirs = [
-        c for c in cells if (c.key.preset, c.key.method) == (published.PRESET, published.METHOD)
-    ]
-    if theirs:
-        writer.text("papers", findings.against_published(theirs), "Mordacci and Amoretti")
-        writer.table(
-            "papers",
-            "table_4",
-            "Accuracy of PSO 80 on devices, beside the paper's Table 4",
-            f"Ours: {_sizes(theirs)} Published: {published.SAMPLES} test samples and "
-            f"{published.SHOTS:,} shots. {INTERVALS} {EMULATED}",
-            tables.table_4(theirs),
-            runs_of(theirs),
-        )
+def _table_4(writer: Writer, cells: pd.DataFrame) -> None:
+    if cells.empty:
+        return
+    writer.text("Mordacci and Amoretti", findings.against_published(cells))
+    table = published.beside(cells)
+    writer.table(
+        "table_4",
+        "Accuracy of PSO 80 on devices, beside the paper's Table 4",
+        f"Ours: {_sizes(cells)} Published: {published.SAMPLES} test samples and "
+        f"{published.SHOTS:,} shots. {INTERVALS} {EMULATED}",
+        table,
+        {c: c for c in table.columns.drop("runs")} | {"source": "Source", "dataset": "Data set"},
+    )
 
 
-def _sizes(cells: Sequence[Cell]) -> str:
-    shots = span((cell.key.shots for cell in cells if cell.key.shots), "shot")
-    champions = span((cell.champions for cell in cells), "champion")
-    return f"{span((c.key.samples for c in cells), 'test sample')}, {shots} and {champions} each."
+def _sizes(cells: pd.DataFrame) -> str:
+    shots, champions = span(cells.shots.dropna(), "shot"), span(cells.seeds, "champion")
+    return f"{span(cells.samples, 'test sample')}, {shots} and {champions} each."

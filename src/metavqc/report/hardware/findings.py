@@ -1,64 +1,59 @@
 """The sentences of the hardware report, computed from its cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from metavqc.report.groups import group_by
+import pandas as pd
+
 from metavqc.report.hardware import published
-from metavqc.report.hardware.cells import Cell
 from metavqc.report.statistics import Estimate
 from metavqc.report.words import counted, listed, span
 
 
-def headlines(cells: Sequence[Cell]) -> Iterator[str]:
-    kinds = group_by(cells, lambda cell: cell.key.kind)
-    for kind in "emulated", "live":
-        if kind in kinds:
-            devices = counted(len({cell.key.device for cell in kinds[kind]}), f"{kind} device")
-            groups = group_by(kinds[kind], lambda cell: cell.classifier)
-            effects = [f"{_effect(group)} for {name}" for name, group in groups.items()]
-            yield f"On {devices}, accuracy differs from the ideal by {listed(effects)}."
-    margin = max(max(cell.accuracy.margins) for cell in cells)
-    samples = span((cell.key.samples for cell in cells), "test sample")
+def headlines(cells: pd.DataFrame) -> Iterator[str]:
+    for kind, group in cells[cells.kind != "ideal"].groupby("kind"):
+        devices = counted(group.device.nunique(), f"{kind} device")
+        effects = group.groupby("classifier", sort=False).change.agg(_effect)
+        each = listed(f"{effect} for {name}" for name, effect in effects.items())
+        yield f"On {devices}, accuracy differs from the ideal by {each}."
+    margin = max(max(accuracy.margins) for accuracy in cells.accuracy)
+    samples = span(cells.samples, "test sample")
     yield f"With {samples}, an accuracy is itself uncertain by up to {margin:.2f}."
-    if "live" not in kinds:
+    if "live" not in set(cells.kind):
         yield "Nothing ran on a real device."
 
 
-def classifier_verdict(cells: Sequence[Cell]) -> Iterator[str]:
+def classifier_verdict(cells: pd.DataFrame) -> Iterator[str]:
     """How one classifier fares, from its cells on devices."""
-    for kind, group in group_by(cells, lambda cell: cell.key.kind).items():
-        worst = min(group, key=lambda cell: cell.mean("agreement"))
-        agreement = worst.mean("agreement")
-        if agreement == 1:
+    for kind, group in cells.groupby("kind"):
+        worst = group.loc[group.agreement.astype(float).idxmin()]
+        if worst.agreement == 1:
             yield f"On {kind} devices, every prediction equals the ideal one."
         else:
-            percent = int(round(100 * agreement, 6))  # rounded down, as "at least" needs
+            percent = int(round(100 * worst.agreement, 6))  # rounded down, as "at least" needs
             yield (
                 f"On {kind} devices, at least {percent}% of predictions equal the "
-                f"ideal ones; the fewest are for {worst.key.dataset} on {worst.key.device}."
+                f"ideal ones; the fewest are for {worst.dataset} on {worst.device}."
             )
-    sizes = [size for cell in cells if (size := cell.count("two_qubit_gates"))]
-    if sizes:
-        low, high = (str(pick(sizes, key=lambda size: size.value)) for pick in (min, max))
-        count = high if low == high else f"{low} to {high}"
-        yield f"Its compiled circuits have {count} native two-qubit gate{'s' * (count != '1')}."
+    low, high = (str(pick(cells.two_qubit_gates, key=float)) for pick in (min, max))
+    count = high if low == high else f"{low} to {high}"
+    yield f"Its compiled circuits have {count} native two-qubit gate{'s' * (count != '1')}."
 
 
-def against_published(cells: Sequence[Cell]) -> Iterator[str]:
+def against_published(cells: pd.DataFrame) -> Iterator[str]:
     """From the cells of the paper's classifier."""
     yield (
         f"The paper reports an accuracy of {published.ACCURACY['ideal']} on {published.DATASET}, "
         "the same in simulation and on two real devices."
     )
-    if all(cell.key.dataset != published.DATASET for cell in cells):
+    if published.DATASET not in set(cells.dataset):
         yield "That data set is not in this study, so only the change from ideal can be compared."
-    shared = [c for c in cells if c.key.kind != "ideal" and c.key.device in published.ACCURACY]
-    for kind, group in group_by(shared, lambda cell: cell.key.kind).items():
-        devices = listed(dict.fromkeys(cell.key.device for cell in group))
-        yield f"On {kind} {devices}, our accuracy differs from the ideal by {_effect(group)}."
+    shared = cells[(cells.kind != "ideal") & cells.device.isin(published.ACCURACY)]
+    for kind, group in shared.groupby("kind"):
+        devices, effect = listed(group.device.unique()), _effect(group.change)
+        yield f"On {kind} {devices}, our accuracy differs from the ideal by {effect}."
 
 
-def _effect(cells: Sequence[Cell]) -> str:
-    changes = sorted(round(cell.change, 3) for cell in cells)
-    low, high = (f"{'+' * (c > 0)}{Estimate(c)}" for c in (changes[0], changes[-1]))
+def _effect(changes: pd.Series) -> str:
+    ends = round(changes.min(), 3), round(changes.max(), 3)
+    low, high = (f"{'+' * bool(change > 0)}{Estimate(change)}" for change in ends)
     return low if low == high else f"{low} to {high}"

@@ -1,17 +1,25 @@
 """What the RL report holds, in the order of the page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from metavqc.report.groups import group_by, runs_of
-from metavqc.report.rl import figures, findings, pictures, published, tables
-from metavqc.report.rl.cells import Cell, across_environments, leaders, make_cells
+import pandas as pd
+
+from metavqc.report import plots
+from metavqc.report.cells import first, split
+from metavqc.report.rl import findings, pictures, published, summary
 from metavqc.report.statistics import FEWEST_SEEDS
 from metavqc.report.words import listed, span
 from metavqc.report.writer import Writer
 
+TITLE = "Reinforcement learning"
+SUMMARY = (
+    *("preset", "environment", "optimizer", "seeds", "p_max", "stability", "learning_speed"),
+    *("held_out", "held_out_low", "held_out_high", "held_out_median", "random_actions"),
+    *("level", "seeds_reached", "seeds_solved", "steps_to_level"),
+)
+NAMES = {"environment": "Environment", "preset": "Preset", "label": "Optimizer"}
 NORMALISED = (
     "Returns are normalised so that random actions score 0 and the best possible return scores 1; "
     "where that is unknown, the best return seen or the level takes its place."
@@ -24,100 +32,125 @@ METHOD = (
 )
 
 
-def build(inputs: Mapping[str, Any], out: Path) -> None:
-    writer = Writer("rl", "Reinforcement learning", inputs, out)
-    cells = make_cells(writer.runs, inputs.get("section", {}))
-    if cells:
-        writer.headlines(findings.headlines(cells))
-        _results(writer, cells)
-        _across_environments(writer, cells)
-        _table_ii(writer, [cell for cell in cells if cell.preset == published.PRESET])
-        _figure_3(writer, cells)
-        writer.text("making", [METHOD], "Statistics")
-        _policies(writer, [cell for cell in cells if not cell.is_classical])
+def build(writer: Writer, runs: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
+    cells = runs if runs.empty else summary.make_cells(runs, inputs.get("section", {}))
+    if len(cells):
+        writer.headlines += findings.headlines(cells)
+        by_environment = pd.concat(split(cells, "environment"))
+        _results(writer, by_environment)
+        _across_environments(writer, summary.across_environments(cells))
+        writer.part = "papers"
+        _table_ii(writer, cells[cells.preset == published.PRESET])
+        _figure_3(writer, by_environment)
+        writer.part = "making"
+        writer.text("Statistics", [METHOD])
+        _policies(writer, cells[cells.encoding != "classical"])
     names, scores = ("environment", "preset", "optimizer"), ("p_max", "held_out")
-    writer.summary(cells, tables.SUMMARY, names, scores, bars="held_out")
-    curves = {
-        (f"{cell.environment.name}, {cell.preset}", cell.optimizer): figures.curve(cell, "steps")[
-            :2
-        ]
-        for cell in cells
-    }
-    writer.curves("learning", ("steps", "best"), curves)
-    writer.finish()
+    writer.summary(cells, SUMMARY, names, scores, bars="held_out")
+    curves = ((cell.panel, cell.optimizer, cell.by_steps) for cell in cells.itertuples())
+    writer.curves("learning", "steps", "best", curves)
 
 
-def _results(writer: Writer, cells: Sequence[Cell]) -> None:
+def _results(writer: Writer, cells: pd.DataFrame) -> None:
     writer.figure(
-        "results",
         "held_out",
         "Held-out return against P_max",
-        "P_max is the best score seen in training, luck included. The held-out return is what the "
-        "champion scores on fresh episodes, or its exact expectation where the environment is "
-        f"tabulated. {_means(cells)}",
-        lambda: figures.held_out(cells),
-        runs_of(cells),
+        "P_max, the hollow dot, is the best score seen in training, luck included. The held-out "
+        "return is what the champion scores on fresh episodes, or its exact expectation where the "
+        f"environment is tabulated. {_means(cells)}",
+        cells.assign(panel=cells.environment, label=cells.label + " (" + cells.preset + ")"),
+        partial(plots.dots, score="held_out", axis="Return", beside="p_max"),
     )
-    for name, members in group_by(cells, lambda cell: cell.environment.name).items():
-        writer.text("results", findings.environment_verdicts(members), name, bullets=True)
+    for members in split(cells, "environment"):
+        name = first(members).environment
+        writer.text(name, findings.environment_verdicts(members), bullets=True)
+    columns = {
+        "p_max": "P_max",
+        "held_out": "Held-out mean",
+        "held_out_iqm": "Held-out IQM",
+        "seeds": "Seeds",
+        "seeds_reached": "Reached",
+        "seeds_solved": "Solved",
+        "steps_to_level": "Steps to level",
+    }
     writer.table(
-        "results",
         "held_out",
         "Returns, and steps to solve",
         f"{_means(cells)} IQM is the interquartile mean, with a bootstrap interval from "
         f"{FEWEST_SEEDS} seeds on. {_levels(cells)} Reached counts the seeds whose training score "
         "got there, and Solved those whose held-out return did. Steps to level is all that the "
         "seeds spent until then, failed seeds included, divided by Reached.",
-        tables.held_out(cells),
-        runs_of(cells),
-        folded=True,
+        cells.assign(p_max=[mean.point for mean in cells.p_max]),
+        NAMES | columns,
+        labels=3,
+        collapsed=True,
     )
 
 
-def _across_environments(writer: Writer, cells: Sequence[Cell]) -> None:
-    presets = across_environments(cells)
-    if not presets:
+def _across_environments(writer: Writer, optimizers: pd.DataFrame) -> None:
+    if optimizers.empty:
         return
-    sources = runs_of(cell for cell in cells if cell.has_scale)
+    axis, names = "Normalised held-out return", {"preset": "Preset", "label": "Optimizer"}
     writer.figure(
-        "results",
         "aggregate",
         "Across environments",
-        f"{NORMALISED} Left: the mean of the middle half of all runs, with a stratified bootstrap "
-        f"95% interval from {FEWEST_SEEDS} seeds on. Right: the share of runs that reach each "
-        "score.",
-        lambda: figures.aggregate(presets),
-        sources,
+        f"{NORMALISED} The mean of the middle half of all runs, with a stratified bootstrap 95% "
+        f"interval from {FEWEST_SEEDS} seeds on.",
+        optimizers,
+        partial(plots.dots, score="iqm", axis=axis),
     )
+    writer.figure(
+        "profiles",
+        "Performance profiles",
+        "The share of runs that reach each normalised return.",
+        optimizers,
+        partial(plots.lines, curve="profile", x=axis, y="Share of runs"),
+    )
+    columns = {
+        "environments": "Environments",
+        "by_p_max": "Adaptability by P_max",
+        "adaptability": "Adaptability held out",
+        "worst": "Worst environment",
+        "iqm": "Held-out IQM",
+    }
     writer.table(
-        "results",
         "adaptability",
         "Adaptability",
         f"The mean normalised return, averaged over environments. {NORMALISED}",
-        tables.adaptability(presets),
-        sources,
-        folded=True,
+        optimizers,
+        names | columns,
+        collapsed=True,
     )
+    matrix = summary.improvement(optimizers)
     writer.table(
-        "results",
         "improvement",
         "The probability that one optimizer beats another",
-        "The chance that a run of the row's optimizer has a higher held-out return than a run of "
-        "the column's, averaged over environments. A tie counts as half, so 0.50 is no advantage. "
-        f"These are estimates from {span((len(cell.runs) for cell in cells), 'seed')} each.",
-        tables.improvement({name: group for name, group in presets.items() if len(group) > 1}),
-        sources,
-        folded=True,
+        "The probability that a run of the row's optimizer has a higher held-out return than a run "
+        "of the column's, averaged over environments. A tie counts as half, so 0.50 is no "
+        f"advantage. These are estimates from {span(optimizers.seeds, 'seed')} each.",
+        matrix,
+        names | {f"over {label}": label for label in matrix.get("label", ())},
+        collapsed=True,
     )
 
 
-def _table_ii(writer: Writer, cells: Sequence[Cell]) -> None:
-    if not cells:
+def _table_ii(writer: Writer, cells: pd.DataFrame) -> None:
+    if cells.empty:
         return
-    for name, members in group_by(cells, lambda cell: cell.environment.name).items():
-        writer.text("papers", findings.against_published(members), name)
+    for members in split(cells, "environment"):
+        writer.text(first(members).environment, findings.against_published(members))
+    columns = {
+        "environment": "Environment",
+        "label": "Optimizer",
+        "learning_speed": "Learning speed",
+        "published_speed": "Published speed",
+        "stability": "Stability",
+        "published_stability": "Published stability",
+        "p_max": "P_max",
+        "published_p_max": "Published P_max",
+        "held_out": "Held-out return",
+    }
     writer.table(
-        "papers",
         "table_ii",
         "The paper preset beside the published Table II",
         f"{_means(cells)} {_budgets(cells)} Learning speed is the episodes that the training "
@@ -125,95 +158,79 @@ def _table_ii(writer: Writer, cells: Sequence[Cell]) -> None:
         "lower is better, and a dash means that no seed reached it. "
         f"{_levels(cells)} The paper states no level, so its speeds cannot be compared with ours. "
         "Stability is the standard deviation of P_max over seeds.",
-        tables.table_ii(cells),
-        runs_of(cells),
+        cells.assign(stability=cells.stability.where(cells.seeds > 1)),
+        columns,
     )
 
 
-def _figure_3(writer: Writer, cells: Sequence[Cell]) -> None:
+def _figure_3(writer: Writer, cells: pd.DataFrame) -> None:
     for name, unit in ("learning", "steps"), ("learning_seconds", "seconds"):
         writer.figure(
-            "papers",
             name,
             f"Learning curves over {unit}, as in the paper's Figure 3",
             f"The best training score so far. {_means(cells)} A run that stops early keeps its "
             "last score.",
-            partial(figures.learning, cells, unit),
-            runs_of(cells),
+            cells,
+            partial(plots.lines, curve=f"by_{unit}", x=unit.title(), y="Best return", log=True),
         )
     writer.table(
-        "papers",
         "seconds",
         "Seconds to reach the level",
         f"{_levels(cells)} Seconds to level is all that the seeds spent until their training score "
         "got there, divided by the seeds that did. Compilation is left out.",
-        tables.seconds(cells),
-        runs_of(cells),
+        cells,
+        NAMES | {"seconds_to_level": "Seconds to level", "seconds_per_run": "Seconds per run"},
+        labels=3,
     )
 
 
-def _policies(writer: Writer, cells: Sequence[Cell]) -> None:
-    contests = group_by(cells, lambda cell: (cell.environment, cell.preset))
-    shown = [leaders(rivals)[0] for rivals in contests.values()]
-    poles = [cell for cell in shown if cell.environment.name.startswith("CartPole-")]
-    # An exact held-out return means a tabulated MiniGrid, whose state is the agent's pose alone.
-    grids = [cell for cell in shown if cell.runs[0].record["held_out_episodes"] is None]
-    for name, title, caption, draw, drawn in (
-        (
-            "cartpole",
-            "One CartPole episode",
-            "All start from the same state, and end at a dashed line or the time limit. The mean "
-            "is that champion's held-out return.",
-            pictures.cartpole_episodes,
-            poles,
-        ),
-        (
-            "minigrid",
-            "MiniGrid policy maps",
-            "Each square has a triangle for each way the agent may face, which shows the likeliest "
-            "action there and its probability. The outlined route "
-            "follows those actions from the start.",
-            pictures.minigrid_maps,
-            grids,
-        ),
-        (
-            "circuits",
-            "The policies' circuits",
-            "Lowered to rotations and CNOTs. Angles are in radians, and x marks an input.",
-            pictures.circuits,
-            shown,
-        ),
-    ):
-        if drawn:
-            writer.figure(
-                "making",
-                name,
-                title,
-                f"The lowest seed of each preset's leading optimizer. {caption}",
-                partial(draw, drawn),
-                [cell.runs[0] for cell in drawn],
-                folded=name == "circuits",
-            )
+def _policies(writer: Writer, cells: pd.DataFrame) -> None:
+    best = [first(summary.leaders(rivals)).name for rivals in split(cells, "environment", "preset")]
+    shown = cells.assign(runs=cells.run).loc[best]
+    whose = "The lowest seed of each preset's leading optimizer."
+    writer.figure(
+        "cartpole",
+        "One CartPole episode",
+        f"{whose} All start from the same state, and end at a dashed line or the time limit. The "
+        "mean is that champion's held-out return.",
+        shown[shown.environment.str.startswith("CartPole-")],
+        pictures.cartpole_episodes,
+    )
+    writer.figure(
+        "minigrid",
+        "MiniGrid policy maps",
+        f"{whose} Each square has a triangle for each way the agent may face, which shows the "
+        "likeliest action there and its probability. The outlined route follows those actions "
+        "from the start.",
+        # An exact held-out return means a tabulated MiniGrid, whose state is the agent's pose.
+        shown[shown.held_out_episodes.isna()],
+        pictures.minigrid_maps,
+    )
+    writer.figure(
+        "circuits",
+        "The policies' circuits",
+        f"{whose} Lowered to rotations and CNOTs. Angles are in radians, and x marks an input.",
+        shown,
+        pictures.circuits,
+        collapsed=True,
+    )
 
 
-def _means(cells: Sequence[Cell]) -> str:
-    seeds = [len(cell.runs) for cell in cells]
-    if max(seeds) == 1:
+def _means(cells: pd.DataFrame) -> str:
+    if cells.seeds.max() == 1:
         return "There is one seed, and so no interval."
-    return f"Means over {span(seeds, 'seed')}, with 95% Student-t intervals."
+    return f"Means over {span(cells.seeds, 'seed')}, with 95% Student-t intervals."
 
 
-def _levels(cells: Sequence[Cell]) -> str:
-    environments = dict.fromkeys(cell.environment for cell in cells)
-    levels = [f"{e.level:g} on {e.name}" for e in environments if e.level is not None]
+def _levels(cells: pd.DataFrame) -> str:
+    known = cells.dropna(subset="level").drop_duplicates("environment")
+    levels = [f"{cell.level:g} on {cell.environment}" for cell in known.itertuples()]
     return f"Our level is {listed(levels)}." if levels else "No level is set in rl.levels."
 
 
-def _budgets(cells: Sequence[Cell]) -> str:
+def _budgets(cells: pd.DataFrame) -> str:
     budgets = dict.fromkeys(
-        f"{config['seconds']:,g} s on {name}"
-        if config["seconds"]
-        else f"{config['steps']:,} steps on {name}"
-        for name, config in ((cell.environment.name, cell.runs[0].config) for cell in cells)
+        f"{f'{c.seconds:,g} s' if c.seconds else f'{c.steps:,.0f} steps'} on {c.environment}"
+        for c in cells.itertuples()
     )
     return f"Our budget is {listed(budgets)}; theirs was 20,000 s."

@@ -1,165 +1,149 @@
 """The sentences of the RL report, computed from its cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from metavqc.report import statistics
-from metavqc.report.groups import group_by
+from metavqc.report.cells import first, split
 from metavqc.report.rl import published
-from metavqc.report.rl.cells import Cell, leaders
+from metavqc.report.rl.summary import leaders
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
 from metavqc.report.words import counted, listed, span, too_few
 
 
-def headlines(cells: Sequence[Cell]) -> Iterator[str]:
+def headlines(cells: pd.DataFrame) -> Iterator[str]:
     contests = []
-    for environment, members in group_by(cells, lambda cell: cell.environment).items():
+    for members in split(cells, "environment"):
         bests = []
-        for preset, rivals in _circuit_presets(members).items():
-            top = leaders(rivals)
-            who = top[0].name if len(top) == 1 else f"{len(top)} optimizers tie"
-            bests.append(f"{top[0].mean(top[0].held_out).point} with the {preset} preset ({who})")
+        for rivals in split(_circuits(members), "preset"):
+            top, best = leaders(rivals), first(leaders(rivals))
+            who = best.label if len(top) == 1 else f"{len(top)} optimizers tie"
+            bests.append(f"{best.held_out.point} with the {best.preset} preset ({who})")
             contests += [rivals] * (len(rivals) > 1)
-        chance = Estimate(members[0].random_actions, digits=environment.digits)
+        random = Estimate(first(members).random_actions, digits=best.digits)
         yield (
-            f"On {environment.name}, the highest mean held-out return is {listed(bests)}; "
-            f"random actions score {chance}."
+            f"On {best.environment}, the highest mean held-out return is {listed(bests)}; "
+            f"random actions score {random}."
         )
-    clear = [rivals for rivals in contests if len(_beaten(rivals)) == len(rivals) - 1]
-    if _has_few_seeds(cells):
-        yield f"{too_few(_counts(cells))} how sure any of this is."
+    clear = [
+        first(leaders(rivals)) for rivals in contests if len(_beaten(rivals)) == len(rivals) - 1
+    ]
+    seeds = span(cells.seeds, "seed")
+    if cells.seeds.min() < FEWEST_SEEDS:
+        yield f"{too_few(cells.seeds)} how sure any of this is."
     elif clear:
-        wins = [f"{leaders(r)[0].name} on {r[0].environment.name} ({r[0].preset})" for r in clear]
+        wins = [f"{best.label} on {best.environment} ({best.preset})" for best in clear]
         yield (
-            f"With {_seeds(cells)}, the lead over every rival is clear in {len(clear)} of "
+            f"With {seeds}, the lead over every rival is clear in {len(clear)} of "
             f"{counted(len(contests), 'case')}: {listed(wins)}."
         )
     elif contests:
-        yield f"With {_seeds(cells)}, no single optimizer is clearly ahead of all its rivals."
+        yield f"With {seeds}, no single optimizer is clearly ahead of all its rivals."
 
 
-def environment_verdicts(cells: Sequence[Cell]) -> Iterator[str]:
+def environment_verdicts(cells: pd.DataFrame) -> Iterator[str]:
     """What won on one environment: within each preset, between presets, and against the control."""
-    presets = _circuit_presets(cells)
-    for preset, rivals in presets.items():
-        yield " ".join(_ranking(preset, rivals))
-    for preset, rivals in presets.items():
-        if preset != published.PRESET and published.PRESET in presets:
-            yield from _against_paper(rivals, presets[published.PRESET])
-    for control in cells:
-        if control.is_classical and not presets.get(control.preset):
-            yield _against_control(control, [c for c in cells if not c.is_classical])
+    circuits = _circuits(cells)
+    for rivals in split(circuits, "preset"):
+        yield " ".join(_ranking(rivals))
+    is_paper = circuits.preset == published.PRESET
+    for rivals in split(circuits[~is_paper], "preset"):
+        yield from _against_paper(rivals, circuits[is_paper])
+    for _, control in cells.drop(circuits.index).iterrows():
+        yield _against_control(control, circuits[circuits.optimizer == control.optimizer])
 
 
-def against_published(cells: Sequence[Cell]) -> Iterator[str]:
+def against_published(cells: pd.DataFrame) -> Iterator[str]:
     """How one environment's cells of the paper preset compare with Table II."""
-    known = [(cell, cell.published) for cell in cells if cell.published]
-    if known and _has_few_seeds(cells):
-        yield f"{too_few(_counts(cells))} whether our P_max matches Table II."
-    elif known:
-        signs = group_by(
-            known,
-            lambda pair: statistics.differs_from_published(
-                pair[0].p_max, pair[1].p_max, pair[1].stability, published.RUNS
-            ),
-        )
+    known = cells[cells.published_p_max.notna()]
+    if len(known) and cells.seeds.min() < FEWEST_SEEDS:
+        yield f"{too_few(cells.seeds)} whether our P_max matches Table II."
+    elif len(known):
+        signs = [
+            statistics.differs_from_published(
+                cell.bests,
+                cell.published_p_max.value,
+                cell.published_stability.value,
+                published.RUNS,
+            )
+            for cell in known.itertuples()
+        ]
+        names = known.label.groupby(np.array(signs)).agg(listed)
         verbs = {0: "cannot be told from Table II's", 1: "is higher", -1: "is lower"}
         if 0 not in signs:
             verbs[max(signs)] += " than Table II's"
-        parts = [
-            f"{verb} for {listed(cell.name for cell, _ in signs[sign])}"
-            for sign, verb in verbs.items()
-            if sign in signs
-        ]
+        parts = [f"{verb} for {names[sign]}" for sign, verb in verbs.items() if sign in signs]
         yield f"Our P_max {'; it '.join(parts)}."
     best, held_out = (
-        Estimate(float(np.concatenate(returns).mean()), digits=cells[0].environment.digits)
-        for returns in ([cell.p_max for cell in cells], [cell.held_out for cell in cells])
+        Estimate(np.concatenate(list(returns)).mean(), digits=first(cells).digits)
+        for returns in (cells.bests, cells.returns)
     )
-    runs = counted(sum(len(cell.runs) for cell in cells), "run")
+    runs = counted(cells.seeds.sum(), "run")
     yield f"Over {runs}, P_max averages {best}, and the same champions score {held_out} held out."
 
 
-def _circuit_presets(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
-    """Cells by preset, without the classical control unless nothing else ran."""
-    circuits = [cell for cell in cells if not cell.is_classical]
-    return group_by(circuits or cells, lambda cell: cell.preset)
+def _circuits(cells: pd.DataFrame) -> pd.DataFrame:
+    """Without the classical control, unless nothing else ran."""
+    circuits = cells[cells.encoding != "classical"]
+    return cells if circuits.empty else circuits
 
 
-def _ranking(preset: str, rivals: Sequence[Cell]) -> Iterator[str]:
-    top = leaders(rivals)
-    score, opening = top[0].mean(top[0].held_out), f"With the {preset} preset,"
+def _ranking(rivals: pd.DataFrame) -> Iterator[str]:
+    top, best = leaders(rivals), first(leaders(rivals))
+    score, opening = best.held_out, f"With the {best.preset} preset,"
     if len(rivals) == 1:
-        yield f"{opening} {top[0].name} is the only optimizer, and its held-out return is {score}."
+        yield f"{opening} {best.label} is the only optimizer, and its held-out return is {score}."
         return
     if len(top) == 1:
-        yield f"{opening} {top[0].name} has the highest mean held-out return, {score}."
+        yield f"{opening} {best.label} has the highest mean held-out return, {score}."
     else:
-        who = f"all {len(top)} optimizers" if len(top) == len(rivals) else _names(top)
+        who = f"all {len(top)} optimizers" if len(top) == len(rivals) else listed(top.label)
         yield f"{opening} {who} tie at a mean held-out return of {score.point}."
     subject, it = ("It is", "it") if len(top) == 1 else ("They are", "them")
-    beaten, others = _beaten(rivals), len(rivals) - len(top)
-    if _has_few_seeds(rivals):
-        yield f"{too_few(_counts(rivals))} the optimizers apart."
+    beaten, others, seeds = _beaten(rivals), len(rivals) - len(top), span(rivals.seeds, "seed")
+    if rivals.seeds.min() < FEWEST_SEEDS:
+        yield f"{too_few(rivals.seeds)} the optimizers apart."
     elif len(beaten) == others > 0:
-        yield f"{subject} clearly ahead of {_names(beaten) if others < 4 else 'all the others'}."
+        yield f"{subject} clearly ahead of {listed(beaten) if others < 4 else 'all the others'}."
     elif beaten:
-        rest = f"{_seeds(rivals)} cannot tell {it} from the rest"
-        yield f"{subject} clearly ahead of {_names(beaten)}; {rest}."
+        rest = f"{seeds} cannot tell {it} from the rest"
+        yield f"{subject} clearly ahead of {listed(beaten)}; {rest}."
     elif others:
-        yield f"{subject} not clearly ahead of any other in {_seeds(rivals)}."
+        yield f"{subject} not clearly ahead of any other in {seeds}."
 
 
-def _beaten(rivals: Sequence[Cell]) -> list[Cell]:
-    """The cells that every leader clearly beats."""
-    wins = statistics.clear_wins([cell.ranked for cell in rivals])
-    top = [rivals.index(cell) for cell in leaders(rivals)]
-    return [cell for index, cell in enumerate(rivals) if wins[top, index].all()]
+def _beaten(rivals: pd.DataFrame) -> list[str]:
+    """The optimizers that every leader clearly beats."""
+    wins = statistics.clear_wins(list(rivals.ranked))
+    return list(rivals.label[wins[rivals.index.isin(leaders(rivals).index)].all(0)])
 
 
-def _against_paper(cells: Sequence[Cell], paper: Sequence[Cell]) -> Iterator[str]:
-    pairs = [(new, old) for new in cells for old in paper if new.optimizer == old.optimizer]
-    if pairs and not _has_few_seeds([*cells, *paper]):
-        signs = statistics.clear_differences([(new.ranked, old.ranked) for new, old in pairs])
+def _against_paper(cells: pd.DataFrame, paper: pd.DataFrame) -> Iterator[str]:
+    pairs = cells.merge(paper, on="optimizer")
+    if len(pairs) and min(*cells.seeds, *paper.seeds) >= FEWEST_SEEDS:
+        signs = statistics.clear_differences(list(zip(pairs.ranked_x, pairs.ranked_y, strict=True)))
         yield (
-            f"Of the {counted(len(pairs), 'optimizer')} in both presets, {cells[0].preset} is "
+            f"Of the {counted(len(pairs), 'optimizer')} in both presets, {first(cells).preset} is "
             f"clearly better than {published.PRESET} for {signs.count(1) or 'none'} and clearly "
             f"worse for {signs.count(-1) or 'none'}."
         )
 
 
-def _against_control(control: Cell, circuits: Sequence[Cell]) -> str:
-    weights = counted(control.runs[0].record["weights"], "weight")
+def _against_control(control: pd.Series, alike: pd.DataFrame) -> str:
     opening = (
-        f"The classical control, a network of {weights} trained by {control.name}, scores "
-        f"{control.mean(control.held_out)}"
+        f"The classical control, a network of {counted(control.parameters, 'weight')} trained by "
+        f"{control.label}, scores {control.held_out}"
     )
-    alike = [cell for cell in circuits if cell.optimizer == control.optimizer]
-    if not alike or _has_few_seeds([control, *alike]):
+    if alike.empty or min(control.seeds, *alike.seeds) < FEWEST_SEEDS:
         return f"{opening}."
-    circuit = leaders(alike)[0]
+    circuit = first(leaders(alike))
     (sign,) = statistics.clear_differences([(control.ranked, circuit.ranked)])
     relation = {1: "is clearly above", -1: "is clearly below", 0: "cannot be told from"}[sign]
-    if len(leaders([control, circuit])) == 2:
+    if str(control.held_out.point) == str(circuit.held_out.point):
         relation = "ties with"
     return (
         f"{opening}, which {relation} the {circuit.preset} circuit's "
-        f"{circuit.mean(circuit.held_out).point} under the same optimizer."
+        f"{circuit.held_out.point} under the same optimizer."
     )
-
-
-def _counts(cells: Sequence[Cell]) -> list[int]:
-    return [len(cell.runs) for cell in cells]
-
-
-def _has_few_seeds(cells: Sequence[Cell]) -> bool:
-    return min(_counts(cells)) < FEWEST_SEEDS
-
-
-def _seeds(cells: Sequence[Cell]) -> str:
-    return span(_counts(cells), "seed")
-
-
-def _names(cells: Sequence[Cell]) -> str:
-    return listed(cell.name for cell in cells)

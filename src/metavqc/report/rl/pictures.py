@@ -1,11 +1,11 @@
 """Pictures of what the policies learned. Each shows the champion of a cell's lowest seed."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
@@ -14,7 +14,7 @@ from matplotlib.patches import Patch, Rectangle
 from metavqc.report import figures
 from metavqc.report.drawing import draw_circuits
 from metavqc.report.figures import INK, MUTED, short
-from metavqc.report.rl.cells import Cell
+from metavqc.report.statistics import Estimate
 from metavqc.store.runs import read_run
 from metavqc.studies.rl.model import Policy
 
@@ -29,25 +29,25 @@ _ACTIONS = {
 _FACING = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # by MiniGrid's direction; y runs down
 
 
-def circuits(cells: Sequence[Cell]) -> Figure:
+def circuits(cells: pd.DataFrame) -> Figure:
     programs = {}
-    for cell in cells:
+    for cell in cells.itertuples():
         policy = _policy(cell)
         if program := policy.program:
             gates = program.bound_gates(policy.weights[None, policy.agent.angles])[0]
-            title = f"{cell.environment.name}, {cell.preset} preset, {cell.name}"
+            title = f"{cell.environment}, {cell.preset} preset, {cell.label}"
             programs[title] = replace(program, gates=gates, weights=0)
     return draw_circuits(programs)
 
 
-def cartpole_episodes(cells: Sequence[Cell]) -> Figure:
+def cartpole_episodes(cells: pd.DataFrame) -> Figure:
     """Every policy from the same start, against the limits at which an episode ends."""
     figure, panels = figures.grid(2, len(cells), 0.95, gap=(0.35, 0.25))
-    for (upper, lower), cell in zip(panels.T, cells, strict=True):
+    for (upper, lower), cell in zip(panels.T, cells.itertuples(), strict=True):
         policy = _policy(cell)
         env: Any = policy.make_env()
         states = play(policy, env)
-        colour = figures.look(cell.optimizer)["color"]
+        colour = cell.style["color"]
         pole, track = env.unwrapped.theta_threshold_radians, env.unwrapped.x_threshold
         for axes, values, limit, label in (
             (upper, np.degrees(states[:, 2]), np.degrees(pole), "Pole angle (°)"),
@@ -60,7 +60,7 @@ def cartpole_episodes(cells: Sequence[Cell]) -> Figure:
             if figures.is_leftmost(axes):
                 axes.set_ylabel(label)
         upper.set(
-            title=f"{_title(cell)}: {len(states) - 1} steps (mean {cell.held_out[0]:.0f})",
+            title=f"{_title(cell)}: {len(states) - 1} steps (mean {cell.returns[0]:.0f})",
             xticklabels=[],
         )
         lower.set_xlabel("Step")
@@ -77,12 +77,12 @@ def play(policy: Policy, env: Any) -> np.ndarray:
     return np.array(observations)
 
 
-def minigrid_maps(cells: Sequence[Cell]) -> Figure:
+def minigrid_maps(cells: pd.DataFrame) -> Figure:
     figure, panels = figures.panels([len(cells)], 2, 2.7, left=0.1, gap=(0.3, 0.55))
-    for axes, cell in zip(panels, cells, strict=True):
+    for axes, cell in zip(panels, cells.itertuples(), strict=True):
         _map(axes, _policy(cell))
-        score = cell.mean(cell.held_out[:1])
-        axes.set_title(f"{short(cell.environment.name, 36)}\n{_title(cell)}: return {score}")
+        score = Estimate(cell.returns[0], digits=cell.digits)
+        axes.set_title(f"{short(cell.environment, 36)}\n{_title(cell)}: return {score}")
     key = {name: Patch(color=colour) for name, colour in _ACTIONS.items()}
     figures.legend(figure, {**key, "Likeliest route": Patch(fc="white", ec=INK)})
     return figure
@@ -107,15 +107,15 @@ def _map(axes: Axes, policy: Policy) -> None:
     views = []
     for world.agent_pos, world.agent_dir in states:
         views.append(world.gen_obs()["image"])
-    chances = dict(zip(states, policy.action_probabilities(np.array(views)), strict=True))
+    probabilities = dict(zip(states, policy.action_probabilities(np.array(views)), strict=True))
     corners, fills = {}, []
-    for (square, direction), chance in chances.items():
-        ahead, action = _FACING[direction] / 2, min(int(chance.argmax()), 3)
+    for (square, direction), shares in probabilities.items():
+        ahead, action = _FACING[direction] / 2, min(int(shares.argmax()), 3)
         triangle = np.array([(0, 0), ahead + ahead[::-1], ahead - ahead[::-1]])
         corners[square, direction] = square + triangle
         fills.append(list(_ACTIONS.values())[action])
         if world.width - 2 <= MOST_LABELLED:
-            text = f"{['↺', '↻', '→↓←↑'[direction], '·'][action]}\n{chance.max():.0%}"
+            text = f"{['↺', '↻', '→↓←↑'[direction], '·'][action]}\n{shares.max():.0%}"
             x, y = square + 0.63 * ahead
             axes.text(x, y, text, size=6.2, ha="center", va="center", linespacing=0.95)
     axes.add_collection(PolyCollection(list(corners.values()), fc=fills, ec="white", lw=0.6))
@@ -123,15 +123,15 @@ def _map(axes: Axes, policy: Policy) -> None:
     route = []
     while (state := (tuple(world.agent_pos), world.agent_dir)) in corners:
         route.append(corners.pop(state))  # so that a loop ends the route
-        env.step(int(chances[state].argmax()))
+        env.step(int(probabilities[state].argmax()))
     axes.add_collection(PolyCollection(route, fc="none", ec=INK, lw=1.1))
     axes.set(xlim=(0.42, world.width - 1.42), ylim=(world.height - 1.42, 0.42), aspect="equal")
     axes.set_axis_off()
 
 
-def _policy(cell: Cell) -> Policy:
-    return Policy.from_run(read_run(Path(cell.runs[0].folder)))
+def _policy(cell: Any) -> Policy:
+    return Policy.from_run(read_run(Path(cell.run)))
 
 
-def _title(cell: Cell) -> str:
-    return f"{short(cell.preset, 14)}, {short(cell.name, 16)}"
+def _title(cell: Any) -> str:
+    return f"{short(cell.preset, 14)}, {short(cell.label, 16)}"

@@ -1,0 +1,39 @@
+"""From a table of runs to one of cells: a cell is the runs that differ only in their seed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+Order = Mapping[str, Callable[[Any], Any]]  # columns, each with the sort key of its values
+
+
+def ordered(table: pd.DataFrame, order: Order) -> pd.DataFrame:
+    def places(column: pd.Series) -> pd.Series:
+        values = sorted(column.dropna().unique(), key=order[column.name])
+        return column.map({value: place for place, value in enumerate(values)})
+
+    return table.sort_values(list(order), key=places, kind="stable")
+
+
+def summarise(
+    runs: pd.DataFrame, keys: Sequence[str], describe: Callable[[pd.DataFrame], Mapping[str, Any]]
+) -> pd.DataFrame:
+    """A row for each cell: its first run's, with its folders as `runs` and what `describe` adds."""
+    rows = [
+        {**seeds.iloc[0].dropna(), "runs": list(seeds.run.dropna()), **describe(seeds)}
+        for seeds in split(runs, *keys)
+    ]
+    # As objects, so that a count stays an integer beside a gap.
+    cells = pd.DataFrame(rows, dtype=object)
+    cells = cells.reindex(columns=cells.columns.union(runs.columns, sort=False))
+    return cells.astype(object).where(cells.notna(), None)
+
+
+def split(table: pd.DataFrame, *keys: str) -> list[pd.DataFrame]:
+    """The groups of rows that share `keys`, in the table's order."""
+    return [group for _, group in table.groupby(list(keys), sort=False, dropna=False)]
+
+
+def first(table: pd.DataFrame) -> pd.Series:
+    return table.iloc[0]
