@@ -29,7 +29,8 @@ def compiled(*gates, observable=None):
     ("gate", "words"),
     [
         (cirq.depolarize(0.1)(a), "DepolarizingChannel"),
-        (cirq.measure(a), "MeasurementGate"),
+        ([cirq.measure(a), cirq.H(a)], "follows a measurement"),
+        ([cirq.measure(b, key="m"), cirq.X(a).with_classical_controls("m")], "follows a meas"),
         (cirq.ResetChannel()(a), "ResetChannel"),
         (cirq.ry(sympy.floor(x))(a), r"Ry.*holds floor\(x\)"),
         (cirq.rz(sympy.Symbol("z"))(a), "z is in neither"),

@@ -1,1 +1,1 @@
-"""Circuits, written once in Cirq, and their lowering to Programs."""
+"""Circuits and their lowering to Programs. Cirq is the one form that all others are turned into."""

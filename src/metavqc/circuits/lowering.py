@@ -1,40 +1,56 @@
-"""Lowers a Cirq circuit with sympy symbols to a Program of rotations and CNOTs."""
+"""Lowers a circuit with symbols to a Program of rotations and CNOTs."""
 
 import math
-from collections.abc import Iterable, Iterator
+import sys
 from typing import Any
 
 import cirq
 import numpy as np
-import sympy
 
 from metavqc.circuits.amplitude import AmplitudeEncoding
-from metavqc.circuits.angles import Angles, real
-from metavqc.circuits.decomposition import steps_of
+from metavqc.circuits.angles import Angles
+from metavqc.circuits.decomposition import steps_of, unitary_part
+from metavqc.circuits.foreign import as_cirq, names_of
+from metavqc.circuits.observables import String, pauli_sums, terms_of
 from metavqc.engine.gates import AMPLITUDE, CNOT, GATE, NO_SYMBOL, RY, TERM
 from metavqc.engine.program import Program, require_size
 from metavqc.errors import UserError
 
 
 def compile_circuit(
-    circuit: cirq.AbstractCircuit,
-    observables: Iterable[Any],
-    *,
-    weights: Iterable[sympy.Symbol | str] = (),
-    inputs: Iterable[sympy.Symbol | str] = (),
+    circuit: Any, observables: Any = None, *, weights: Any = None, inputs: Any = ()
 ) -> Program:
-    """The Program for `circuit`, whose angles are expressions of the `weights` and `inputs`.
+    """The Program for a circuit whose angles are expressions of `weights` and `inputs`.
 
-    Observables are real Pauli strings or sums. Qubits are numbered in sorted order.
+    Args:
+        circuit: A Cirq or Qiskit circuit, OpenQASM as a file or as text, or a PennyLane quantum
+            function. Cirq's qubits are numbered in sorted order.
+        observables: Real Pauli strings, projectors, or sums of either, one for each output. For
+            a PennyLane function, by default, what it returns.
+        weights: Symbols, Qiskit parameters or names, in the order of a weight vector; by default
+            all that are not inputs. For a PennyLane function, the shape of its weights.
+        inputs: The same, in the order of a sample's columns.
     """
-    weights, inputs = _names(weights), _names(inputs)
+    if callable(circuit) and "pennylane" in sys.modules:
+        from metavqc.circuits.from_pennylane import trace
+
+        circuit, returned, weights, inputs = trace(circuit, weights, inputs)
+        observables = returned if observables is None else observables
+    circuit, parameters = as_cirq(circuit)
+    inputs = names_of(inputs)
+    weights = [p for p in parameters if p not in inputs] if weights is None else names_of(weights)
+    return _lowered(unitary_part(circuit), pauli_sums(observables), weights, inputs)
+
+
+def _lowered(
+    circuit: cirq.AbstractCircuit, sums: list[list[String]], weights: list[str], inputs: list[str]
+) -> Program:
     symbols = {name: i for i, name in enumerate([*weights, *inputs])}
     if len(symbols) < len(weights) + len(inputs):
         twice = next(name for i, name in enumerate([*weights, *inputs]) if symbols[name] != i)
         raise UserError(f"the symbol {twice} is listed twice among the weights and inputs")
     require_size("weights", len(weights))
-    sums = _pauli_sums(observables)
-    qubits = sorted(circuit.all_qubits().union(*(pauli_sum.qubits for pauli_sum in sums)))
+    qubits = sorted(circuit.all_qubits().union(*(paulis for one in sums for paulis, _ in one)))
     require_size("qubits", len(qubits))
     number = {qubit: i for i, qubit in enumerate(qubits)}
 
@@ -56,19 +72,12 @@ def compile_circuit(
     return Program(
         max(1, len(qubits)),
         rows,
-        np.array(list(_terms(sums, number)), TERM),
+        np.array(list(terms_of(sums, number)), TERM),
         len(weights),
         len(inputs),
         np.array(amplitudes, AMPLITUDE),
         formulas,
     )
-
-
-def _names(symbols: Any) -> list[str]:
-    """Of one symbol, or of any nesting of them, such as `sympy.symarray` gives."""
-    if isinstance(symbols, sympy.Symbol | str):
-        return [str(symbols)]
-    return [name for part in symbols for name in _names(part)]
 
 
 class _Gates:
@@ -114,28 +123,3 @@ def _amplitudes(
         (sum((i >> bit & 1) << q for bit, q in enumerate(reversed(qubits))), columns[str(value)])
         for i, value in enumerate(gate.values)
     ]
-
-
-def _pauli_sums(observables: Iterable[Any]) -> list[cirq.PauliSum]:
-    if isinstance(observables, cirq.PauliString | cirq.PauliSum):
-        observables = [observables]
-    sums = []
-    for observable in observables:
-        if not isinstance(observable, cirq.PauliString | cirq.PauliSum):
-            raise UserError(f"an observable must be a Pauli string or sum, not {observable!r}")
-        if cirq.is_parameterized(list(cirq.PauliSum.wrap(observable))):
-            raise UserError(f"the observable {observable} has a symbol in a coefficient")
-        sums.append(cirq.PauliSum.wrap(observable))
-    if not sums:
-        raise UserError("a Program needs at least one observable")
-    return sums
-
-
-def _terms(sums: list[cirq.PauliSum], number: dict[cirq.Qid, int]) -> Iterator[tuple[Any, ...]]:
-    for output, pauli_sum in enumerate(sums):
-        for string in list(pauli_sum) or [0 * cirq.PauliString()]:
-            if complex(string.coefficient).imag:
-                raise UserError(f"the observable {pauli_sum} has a coefficient that is not real")
-            x = sum(1 << number[q] for q, pauli in string.items() if pauli != cirq.Z)
-            z = sum(1 << number[q] for q, pauli in string.items() if pauli != cirq.X)
-            yield output, x, z, real(string.coefficient)

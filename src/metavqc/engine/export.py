@@ -48,7 +48,7 @@ def observables_of(program: Tape) -> list[Any]:
 def prepare_state(values: ArrayLike, qubits: Sequence[cirq.Qid]) -> Iterator[cirq.Operation]:
     """Ry and CNOT gates that take |0…0⟩ to the real, zero-padded, normalised `values`.
 
-    Möttönen et al. 2005: one uniformly controlled rotation a qubit, in Gray-code order.
+    Möttönen et al. 2005: one uniformly controlled rotation a qubit.
     """
     unit = unit_vectors(values)
     state = np.pad(unit, (0, 2 ** len(qubits) - len(unit)))
@@ -56,12 +56,21 @@ def prepare_state(values: ArrayLike, qubits: Sequence[cirq.Qid]) -> Iterator[cir
         halves = state.reshape(2**level, 2, -1)
         # The last qubit sets the signs, and the others only share out the weight.
         sizes = halves[..., 0] if target == qubits[-1] else np.linalg.norm(halves, axis=2)
-        angles = hadamard(2**level) @ (2 * np.arctan2(sizes[:, 1], sizes[:, 0])) / 2**level
-        gray = [i ^ i >> 1 for i in range(2**level)]
-        for code, following in zip(gray, [*gray[1:], 0], strict=True):
-            yield cirq.ry(float(angles[code]))(target)
+        for angle, control in uniformly_controlled(2 * np.arctan2(sizes[:, 1], sizes[:, 0])):
+            yield cirq.ry(angle)(target)
             if level:
-                yield cirq.CNOT(qubits[level - (code ^ following).bit_length()], target)
+                yield cirq.CNOT(qubits[control], target)
+
+
+def uniformly_controlled(angles: np.ndarray) -> Iterator[tuple[float, int]]:
+    """An Ry or Rz by angles[state of the controls], as pairs in Gray-code order.
+
+    Each pair is a plain rotation's angle, and the index of the control of the CNOT after it.
+    """
+    controls, plain = len(angles).bit_length() - 1, hadamard(len(angles)) @ angles / len(angles)
+    gray = [i ^ i >> 1 for i in range(len(angles))]
+    for code, following in zip(gray, [*gray[1:], 0], strict=True):
+        yield float(plain[code]), controls - (code ^ following).bit_length()
 
 
 def _start(

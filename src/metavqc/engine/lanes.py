@@ -106,6 +106,8 @@ def _bits(builder: Any, mask: Any) -> Any:
 splat = _unary(_lanes, lambda builder, value: value)
 absolute = _unary(_lanes, _llvm("fabs"))
 nearest = _unary(_lanes, _llvm("rint"))
+floor = _unary(_lanes, _llvm("floor"))
+sqrt = _unary(_lanes, _llvm("sqrt"))
 library_sin = _unary(_lanes, _llvm("sin"))
 library_cos = _unary(_lanes, _llvm("cos"))
 to_single = _unary(_lanes, _to_single)  # rounds to float32 and back

@@ -13,6 +13,7 @@ from metavqc.engine.threads import thread_count
 from metavqc.errors import UserError
 
 QSIM_TOLERANCE = 1e-4  # qsim computes in single precision
+_WIDEST_MATRIX = 6  # qubits of a gate that qsim takes as a matrix
 _THREADED_FROM = 15  # qubits; on fewer, threads only slow qsim down
 
 
@@ -25,8 +26,8 @@ def simulate(circuit: cirq.Circuit, observables: Sequence[Any], backend: str) ->
         circuit = circuit + cirq.Circuit(cirq.I.on_each(*idle or [cirq.LineQubit(0)]))
     simulator: cirq.SimulatesExpectationValues
     if backend == "qsim":
-        if any(map(_is_wound_up, circuit.all_operations())):
-            circuit = circuit.map_operations(_unwound)
+        if any(_is_wound_up(op) or _is_controlled(op) for op in circuit.all_operations()):
+            circuit = cirq.Circuit(map(_for_qsim, circuit.all_operations()))
         threads = thread_count() if len(named) >= _THREADED_FROM else 1
         simulator = qsimcirq.QSimSimulator(qsimcirq.QSimOptions(cpu_threads=threads))
     elif backend == "cirq":
@@ -40,10 +41,18 @@ def _is_wound_up(operation: cirq.Operation) -> bool:
     return abs(getattr(operation.gate, "exponent", 0)) > 16
 
 
-def _unwound(operation: Any) -> cirq.Operation:
-    """Without whole turns, which would use up the digits of qsim's single-precision angles."""
+def _is_controlled(operation: cirq.Operation) -> bool:
+    controlled = isinstance(operation.untagged, cirq.ControlledOperation)
+    return controlled or isinstance(operation.gate, cirq.ControlledGate)
+
+
+def _for_qsim(operation: Any) -> cirq.Operation:
+    # qsim refuses some patterns of controls.
+    if _is_controlled(operation) and len(operation.qubits) <= _WIDEST_MATRIX:
+        return cirq.MatrixGate(cirq.unitary(operation)).on(*operation.qubits)
     if not _is_wound_up(operation):
         return operation
+    # Whole turns would use up the digits of qsim's single-precision angles.
     return operation ** (operation.gate.exponent % 4 / operation.gate.exponent)
 
 

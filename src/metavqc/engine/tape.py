@@ -25,6 +25,8 @@ LIMITS = {
     "gates": 200_000,
     "formulas": 200_000,
     "weights": 100_000,
+    "Pauli terms": 100_000,
+    "controls on one gate": 11,
     "results in one call": 2**28,
 }
 
