@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from metavqc.classification.data import arrays
-from metavqc.classification.data.datasets import load_dataset, read_samples
+from metavqc.classification.data.datasets import load_dataset
 from metavqc.classification.data.features import FeatureMap
 from metavqc.classification.data.prepare import prepare
 from metavqc.classification.data.published import MEDMNIST, MNIST
+from metavqc.classification.data.samples import read_samples
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.classification.data.splits import Split, divide
 from metavqc.errors import UserError

@@ -2,6 +2,7 @@ import hashlib
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,11 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(file)
         whole = content(file)
         status, body, length = self.server.answers.get(file, (200, whole, len(whole)))
+        self.server.agents.add(self.headers["User-Agent"])
+        if self.server.waits:
+            self.send_response(429)
+            self.send_header("Retry-After", self.server.waits.pop(0))
+            return self.end_headers()
         self.send_response(status)
         if length is not None:
             self.send_header("Content-Length", str(length))
@@ -41,7 +47,7 @@ def server(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        httpd.requests, httpd.answers = [], {}
+        httpd.requests, httpd.answers, httpd.agents, httpd.waits = [], {}, set(), []
         for name, published in catalogue.PUBLISHED.items():
             local = tuple(
                 part._replace(
@@ -111,6 +117,23 @@ def test_a_bad_answer_leaves_no_file_and_spares_the_other_sets(server, answer, m
     with pytest.raises(UserError, match=f"breastmnist: .*{message}"):
         data(["breast", "oct"])
     assert list(held()) == ["octmnist.npz"]
+
+
+def test_downloads_name_us_and_wait_as_long_as_a_busy_server_asks(server, monkeypatch):
+    slept = []
+    monkeypatch.setattr(download.time, "sleep", slept.append)
+    server.waits += ["7", "Sat, 01 Jan 2000 00:00:00 GMT"]
+    data(["breast"])
+    assert (slept, list(held())) == ([7, 0], [BREAST])
+    assert server.agents == {f"metavqc/{version('metavqc')}"}
+
+
+@pytest.mark.parametrize(("waits", "asked"), [(["3600"], 1), (["0"] * 9, 4)])
+def test_a_server_that_stays_busy_is_left_alone(server, waits, asked):
+    server.waits += waits
+    with pytest.raises(UserError, match=r"answered 429 .* asks to wait"):
+        data(["breast", "oct"])
+    assert server.requests == [BREAST] * asked
 
 
 def test_a_server_that_is_down(server):

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from metavqc.classification.data import sheets
-from metavqc.classification.data.datasets import load_dataset, read_samples
+from metavqc.classification.data import spreadsheets
+from metavqc.classification.data.datasets import load_dataset
+from metavqc.classification.data.samples import read_samples
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 
@@ -33,6 +34,7 @@ SAVED = {
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", " | "),
+    "spaces": CLEAN.replace("petal width", "petal_width").replace(",", "   "),
     "decimal commas": GERMAN,
     "decimal commas and tabs": GERMAN.replace(";", "\t"),
     "quoted decimal commas": re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', CLEAN),
@@ -113,17 +115,16 @@ def test_what_pandas_writes_is_read_exactly(tmp_path_factory, x, marks, index):
     [
         (CLEAN.replace("kind", "kinds"), "unknown label column 'kind' .did you mean 'kinds'"),
         ("\n".join(ROWS), "is the header missing"),
-        (CLEAN.replace("petal width", "w").replace(",", " "), "reads as one column"),
-        (CLEAN.replace("980", "NaN"), "line 3, column 'mass': the value is missing or NaN"),
-        (CLEAN.replace("980", ""), "line 3, column 'mass': the value is missing"),
+        (CLEAN.replace(",", ":"), "unknown label column 'kind'"),
+        ("kind,a,b\nx,1,2\ny,3\nx,4,5", "line 3: 2 cells, but the header has 3"),
+        (re.sub(r"(\d),(\D)", r"\1 kg,\2", CLEAN), "'1200.25 kg' is not a number.*5 more"),
         (CLEAN.replace("980", "9_8"), "'9_8' is not a number"),
         (CLEAN.replace("980", "inf"), "not a finite number"),
         (GERMAN.replace("2400", "heavy"), "line 5, column 'mass': 'heavy' is not a number"),
-        (with_first_column("colour", "red"), "column 'colour': 'red' is not a number"),
         (GERMAN.replace("4,75", "4.75"), "line 6.*another decimal mark"),
         ('a,kind\n"1,200",x\n7,y\n', "line 2.*could be 1.200 or 1200"),
         (CLEAN.replace("980,rosé", "980"), "line 3, column 'kind': the label is missing"),
-        (CLEAN.replace("2.125", "2,125"), "line 4: 4 cells, but the header on line 1 has 3"),
+        (CLEAN.replace("2.125", "2,125"), "line 4: 4 cells, but the header has 3"),
         (CLEAN.replace("white", "rosé"), "single class, 'rosé'"),
         (CLEAN + "1,2,red\n", r"class 'red' has too few rows \(1\)"),
         (CLEAN.replace("mass", "Kind"), "2 columns named 'kind'"),
@@ -161,7 +162,7 @@ def test_a_very_wide_table(write):
 
 
 def test_a_file_past_the_limit(write, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_CSV_BYTES", 50)
+    monkeypatch.setattr(spreadsheets, "MAX_TABLE_BYTES", 50)
     with pytest.raises(UserError, match="past the limit"):
         load(write(CLEAN))
 
@@ -211,3 +212,74 @@ def test_a_row_of_totals_is_not_predicted(write):
     with pytest.raises(UserError, match="line 4: a row of totals"):
         read_samples(write("id,mass\n1,5\n2,6\nTotal,11"), ["mass"])
     assert len(read_samples(write("kind,mass\ntotal,5\npartial,6\ntotal,7"), ["mass"])) == 3
+
+
+def test_one_message_lists_every_problem(write):
+    text = CLEAN.replace("-1.5", "oops").replace("2400,white", "inf,") + "1,2,white,4\n"
+    with pytest.raises(UserError) as error:
+        load(write(text), ignore="colour")
+    heading, *problems = str(error.value).splitlines()
+    assert heading.endswith("5 problems")
+    for cause in "4 cells", "'colour'", "label is missing", "'oops'", "not a finite":
+        assert sum(cause in problem for problem in problems) == 1
+
+
+@pytest.mark.parametrize("gap", ["", "?", "NA", "n/a", "NaN", "#N/A", "-", " "])
+def test_a_gap_is_read_as_missing(write, gap):
+    x = read_samples(write(CLEAN.replace("980", gap)), ["petal width", "mass"])
+    assert np.isnan(x[1, 1])
+    assert np.count_nonzero(x == VALUES) == 11
+
+
+@pytest.mark.parametrize("separator", [",", " ", "\t"])
+@pytest.mark.parametrize("label", [3, "last", -1, "column 3"])
+def test_a_file_with_no_header_loses_no_row(write, tmp_path, separator, label):
+    path = tmp_path / "wines.data"
+    path.write_text("\n".join(ROWS).replace(",", separator))
+    dataset = load(path, label)
+    assert contents(dataset) == contents(load(write(CLEAN)))
+    assert "no header" in dataset.notes[0]
+    assert read_samples(path, dataset.columns).tolist() == VALUES
+
+
+def test_a_cell_of_the_first_sample_is_not_taken_for_the_label_column(write):
+    path = write("".join(f"{1 + i % 2},{i}.5,{i % 5}\n" for i in range(12)))
+    dataset = load(path, label=1)
+    assert sum(len(split.y) for split in (dataset.train, dataset.val, dataset.test)) == 12
+    assert read_samples(write("7.5,8\n"), dataset.columns).tolist() == [[7.5, 8]]
+    with pytest.raises(UserError, match="go by number, from 1 to 3"):
+        load(write("0,4.5,1\n1,5.5,0\n"), label=0)
+
+
+def test_with_no_header_a_first_row_of_gaps_or_of_text_is_a_sample(write):
+    gaps = "1.5,,,a\n" + "".join(f"{i}.5,2.5,3,{'ab'[i % 2]}\n" for i in range(9))
+    text = "".join(f"{'xyz'[i % 3]},{'uv'[i % 2]},{'ab'[i % 2]}\n" for i in range(10))
+    for content in gaps, text:
+        dataset = load(write(content), "last")
+        assert sum(len(split.y) for split in (dataset.train, dataset.val, dataset.test)) == 10
+
+
+def test_a_header_of_wavelengths(write):
+    path = write(CLEAN.replace("petal width,mass", "400,402"))
+    assert load(path).columns == load(path, "last").columns == ["400", "402"]
+    assert read_samples(write("402,400\n1,2"), ["400", "402"]).tolist() == [[2, 1]]
+    path = write("1,2,3\n" + "".join(f"{i}.5,{i % 3},{i % 2}\n" for i in range(9)))
+    assert load(path, 3, header=True).columns == ["1", "2"]
+
+
+def test_labels_that_differ_in_a_final_zero_are_two_classes(write):
+    path = write(CLEAN.replace("rosé", "1.10").replace("white", "1.1"))
+    assert load(path).class_names == ["1.1", "1.10"]
+    assert load(path, classes="1.10,1.1").class_names == ["1.10", "1.1"]
+
+
+def test_a_workbook_reads_as_the_clean_file(write, tmp_path):
+    path, clean = tmp_path / "wines.xlsx", write(CLEAN)
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"about": ["wines"]}).to_excel(book, sheet_name="notes")
+        pd.read_csv(clean).to_excel(book, sheet_name="data", startrow=2, startcol=1)
+    assert contents(load(path)) == contents(load(clean))
+    assert "only 'data' is read" in load(path).notes[0]
+    path.write_text(CLEAN)
+    with pytest.raises(UserError, match="not a readable xlsx"):
+        load(path)

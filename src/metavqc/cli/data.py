@@ -23,27 +23,32 @@ def data(
 ) -> None:
     """Download or copy data sets and check their MD5s."""
     from metavqc.classification.data.catalogue import PAPER_SETS, canonical_name, fetch_command
+    from metavqc.classification.data.download import BusyError
 
     wanted = dict.fromkeys(canonical_name(name) for name in names or PAPER_SETS)
     # A shell leaves the tilde of `make data FROM=~/folder` as it is.
     folder = folder.expanduser() if folder else None
     if folder and not folder.is_dir():
         raise UserError(f"--from takes a folder, and {folder} is not one")
-    absent, faults = [], []
+    absent, errors = [], []
     for name in wanted:
         try:
             outcome = _get(name, folder, to)
+        except BusyError as error:
+            # The other sets lie on the same server.
+            errors.append(f"{name}: {error}")
+            break
         except UserError as error:
-            # One bad file or busy server does not cost the user the other sets.
-            faults.append(f"{name}: {error}")
+            # One bad file or answer does not cost the user the other sets.
+            errors.append(f"{name}: {error}")
             outcome = "failed"
         if outcome is None:
             absent.append(name)
             outcome = f"absent; get it with `{fetch_command(name)}`"
         print(f"{name:<15} {outcome}", flush=True)
-    if faults:
+    if errors:
         advice = "Try again later, or get the files another way and pass --from FOLDER."
-        raise UserError("\n".join(faults if folder else [*faults, advice]))
+        raise UserError("\n".join(errors if folder else [*errors, advice]))
     if absent and (names or len(absent) == len(wanted)):
         raise UserError(f"{folder} does not hold the files of {', '.join(absent)}")
 

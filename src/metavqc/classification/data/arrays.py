@@ -9,47 +9,71 @@ from pathlib import Path
 
 import numpy as np
 
+from metavqc.classification.data.catalogue import MAX_ARRAY_BYTES
 from metavqc.classification.data.features import as_numbers
+from metavqc.classification.data.pixels import refuse_volumes
+from metavqc.classification.data.splits import SPLITS, Split
 from metavqc.errors import UserError
 
-SPLITS = ("train", "val", "test")
-MAX_ARRAY_BYTES = 2 * 2**30
+# The keys of samples and labels, in any letter case. A validation split may be absent.
+_LAYOUTS = (
+    [("x", "y")],
+    [("images", "labels")],
+    [(f"{split}_images", f"{split}_labels") for split in SPLITS],
+    [(f"x_{split}", f"y_{split}") for split in SPLITS],
+)
+_UNLABELLED = ("test_images", "images", "X_test", "x_test", "X", "x")
 _DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, gzip.BadGzipFile)
 
 
-def read_splits(path: Path) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Samples and labels of each split of an npz file in MedMNIST's layout."""
-    keys = [(f"{split}_images", f"{split}_labels") for split in SPLITS]
+def read_splits(path: Path) -> list[Split]:
+    """The samples and labels of an npz file: all together, or in two or three splits."""
     with _open_npz(path) as archive:
-        if missing := [key for pair in keys for key in pair if key not in archive.files]:
-            held = ", ".join(archive.files) or "nothing"
-            raise UserError(f"{path} is missing the key {', '.join(missing)}; it holds {held}")
-        splits = [(_member(archive, x, path), _member(archive, y, path)) for x, y in keys]
-    train_x, train_y = splits[0]
-    for (x_key, y_key), (x, y) in zip(keys, splits, strict=True):
-        if x.ndim < 2 or not x.size:
-            raise UserError(f"{path}: {x_key} should hold images or rows, not shape {x.shape}")
-        if y.ndim not in (1, 2) or len(y) != len(x) or not y.size:
-            raise UserError(f"{path}: {x_key} has {len(x)} samples but {y_key} has shape {y.shape}")
-        if x.shape[1:] != train_x.shape[1:]:
-            raise UserError(f"{path}: {x_key} has shape {x.shape}, train_images {train_x.shape}")
-        if y[0].size != train_y[0].size:
-            raise UserError(f"{path}: {y_key} has shape {y.shape}, train_labels {train_y.shape}")
-        as_numbers(x, f"{x_key} of {path}")
+        held = {key.lower(): key for key in archive.files}
+        layout = max(_LAYOUTS, key=lambda pairs: sum(k in held for pair in pairs for k in pair))
+        if len(layout) == 3 and not held.keys() & set(layout[1]):
+            layout = layout[::2]
+        if missing := [key for pair in layout for key in pair if key not in held]:
+            raise UserError(
+                f"{path} is missing the key {', '.join(missing)}; it holds "
+                f"{', '.join(archive.files) or 'nothing'}. Save X and y, or MedMNIST's six keys"
+            )
+        keys = [(held[x], held[y]) for x, y in layout]
+        splits = [Split(_member(archive, x, path), _member(archive, y, path)) for x, y in keys]
+        if len(splits) == 1 and "groups" in held:
+            splits = [splits[0]._replace(groups=_member(archive, held["groups"], path))]
+    (first_x, first_y), first = keys[0], splits[0]
+    for (x_key, y_key), (x, y, _) in zip(keys, splits, strict=True):
+        check_samples(x, y, f"{path}: {x_key}", y_key)
+        if x.shape[1:] != first.x.shape[1:]:
+            raise UserError(f"{path}: {x_key} has shape {x.shape}, {first_x} {first.x.shape}")
+        if y[0].size != first.y[0].size:
+            raise UserError(f"{path}: {y_key} has shape {y.shape}, {first_y} {first.y.shape}")
+        as_numbers(x, f"{x_key} of {path}", gaps=x.ndim == 2)
+        if y.dtype.kind not in "SU":
+            as_numbers(y, f"{y_key} of {path}")
     return splits
 
 
+def check_samples(x: np.ndarray, y: np.ndarray, x_name: str, y_name: str) -> None:
+    if x.ndim < 2 or not x.size:
+        raise UserError(f"{x_name} should hold images or rows, not shape {x.shape}")
+    refuse_volumes(x.shape[1:], x_name)
+    if y.ndim not in (1, 2) or len(y) != len(x) or not y.size:
+        raise UserError(f"{x_name} has {len(x)} samples but {y_name} has shape {y.shape}")
+
+
 def read_unlabelled(path: Path) -> np.ndarray:
-    """An npy file's array, or an npz file's `test_images`, `images` or only array."""
+    """An npy file's array, or an npz file's test samples, its samples or its only array."""
     if path.suffix.lower() == ".npy":
-        _check_size(path, path.stat().st_size)
+        check_size(path, path.stat().st_size)
         with _readable(path, "npy"), path.open("rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
     with _open_npz(path) as archive:
-        keys = [key for key in ("test_images", "images") if key in archive.files]
+        keys = [key for key in _UNLABELLED if key in archive.files]
         if not keys and len(archive.files) != 1:
             raise UserError(
-                f"{path} should hold test_images, images or a single array, "
+                f"{path} should hold X, test_images, images or a single array, "
                 f"not {', '.join(archive.files) or 'nothing'}"
             )
         return _member(archive, (keys or archive.files)[0], path)
@@ -90,7 +114,7 @@ def _open_npz(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
         np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
     ):
         assert archive.zip is not None
-        _check_size(path, sum(member.file_size for member in archive.zip.infolist()))
+        check_size(path, sum(member.file_size for member in archive.zip.infolist()))
         yield archive
 
 
@@ -106,7 +130,7 @@ def _member(archive: np.lib.npyio.NpzFile, key: str, path: Path) -> np.ndarray:
         ) from None
 
 
-def _check_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int) -> None:
     if size > MAX_ARRAY_BYTES:
         raise UserError(
             f"{path} holds {size / 2**20:,.0f} MiB of arrays, "

@@ -10,20 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metavqc.classification.data import arrays, tables
-from metavqc.classification.data.catalogue import (
-    EMBEDDED,
-    TABLE_SUFFIXES,
-    is_file,
-    is_table,
-    source_files,
-)
+from metavqc.classification.data import arrays
+from metavqc.classification.data.catalogue import EMBEDDED, is_folder, is_table
+from metavqc.classification.data.encoding import is_frame
 from metavqc.classification.data.features import as_numbers
 from metavqc.classification.data.labels import ANY_FINDING, choose_classes, number_labels
 from metavqc.classification.data.published import MEDMNIST, MNIST
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.classification.data.splits import Split, divide
 from metavqc.errors import UserError
+
+_TABLE_SETTINGS = ("label", "ignore", "keep", "group", "header")
 
 
 @dataclass(frozen=True)
@@ -59,8 +56,9 @@ def load_again(spec: FeatureSpec, checksum: str | None, data: Path | None, raw: 
     if data and spec.public:
         raw = data if data.is_dir() else data.parent
     elif data:
-        moved = data / Path(spec.dataset).name if data.is_dir() else data
-        spec = FeatureSpec.parse({**spec.model_dump(), "dataset": str(moved)})
+        inside = data / Path(spec.dataset).name
+        moved = inside if data.is_dir() and inside.exists() else data
+        spec = FeatureSpec.parse({**spec.model_dump(), "dataset": f"{moved}{'/' * moved.is_dir()}"})
     if not spec.public and not Path(spec.dataset).exists():
         raise UserError(
             f"a run holds none of your samples, and {spec.dataset} is not there; "
@@ -77,9 +75,25 @@ def load_again(spec: FeatureSpec, checksum: str | None, data: Path | None, raw: 
 
 def dataset_of(X: Any, y: ArrayLike, spec: FeatureSpec, groups: ArrayLike | None) -> Dataset:
     """The splits of samples in memory."""
-    names, (labels,) = number_labels(np.ravel(y).tolist())
-    codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
-    return _divided(_Source(names, [Split(as_numbers(X, "X"), labels, codes)]), spec)
+    from metavqc.classification.data import cells, spreadsheets, tables
+
+    frame, labels = is_frame(X), np.asarray(y)
+    x = np.asarray(X) if frame else as_numbers(X, "X", gaps=np.ndim(X) == 2)
+    arrays.check_samples(x, labels, "X", "y")
+    if (cells.categories(labels.ravel()) == "").any():
+        raise UserError("y has missing labels; fill them in or leave their samples out")
+    if groups is not None and spec.group:
+        raise UserError("give either `groups` or the column `group`, not both")
+    given = None if groups is None else np.asarray(groups)
+    if not frame:
+        _refuse_unused(spec, _TABLE_SETTINGS, "X has no named columns")
+        return _divided(_labelled([Split(x, labels, given)], "y"), spec)
+    # Given groups take the place of any that the columns suggest.
+    picking = spec if given is None else spec.model_copy(update={"group": "none"})
+    first = labels.reshape(len(labels), -1)[:, 0]
+    table = tables.training_table(spreadsheets.Sheet.of_frame(X), picking, first)
+    source = _labelled([Split(table.x, labels, table.groups if given is None else given)], "y")
+    return _divided(source._replace(columns=table.columns, notes=table.notes), spec)
 
 
 def _divided(source: _Source, spec: FeatureSpec) -> Dataset:
@@ -87,7 +101,9 @@ def _divided(source: _Source, spec: FeatureSpec) -> Dataset:
     names = [source.class_names[place] for place in chosen]
     notes = list(source.notes)
     if dropped := [name for name in source.class_names if name not in names]:
-        notes.append(f"classes left out: {' | '.join(dropped)} (--classes all keeps them)")
+        # A user's other labels may be rare enough to name a person.
+        listed = " | ".join(dropped) if spec.public else f"{len(dropped):,}"
+        notes.append(f"classes left out: {listed} (--classes all keeps them)")
     if spec.folds and len(source.splits) > 1:
         notes.append(
             "the folds are cut from all published splits together, so scores do not compare "
@@ -106,30 +122,44 @@ def _checksum(source: _Source) -> str:
     return digest.hexdigest()
 
 
-def read_samples(path: Path, columns: Sequence[str] | None) -> np.ndarray:
-    """Raw samples to predict. A CSV file's `columns` are found by name and its others ignored."""
-    if not path.is_file():
-        raise UserError(f"there is no file {path}")
-    if is_table(path):
-        return tables.read_columns(path, columns)
-    if path.suffix.lower() in (".npy", ".npz"):
-        return as_numbers(arrays.read_unlabelled(path), str(path))
-    raise UserError(f"cannot read {path}: save it as {', '.join(TABLE_SUFFIXES)}, .npy or .npz")
-
-
 def _read(spec: FeatureSpec, raw: Path) -> _Source:
-    files = source_files(spec, raw)
+    files = spec.source_files(raw)
+    if not is_folder(spec.dataset):
+        _refuse_unused(spec, ["resize"], f"{spec.dataset} is not a folder of images")
     if is_table(spec.dataset):
-        columns, x, labels = tables.read_labelled(files[0], spec.label, spec.ignore)
-        names, (y,) = number_labels(labels)
-        return _Source(names, [Split(x, y)], columns)
-    if spec.label is not None or spec.ignore:
-        raise UserError(f"{spec.dataset} is not a CSV file, so it has no column to label or ignore")
+        return _from_table(files[0], spec)
+    _refuse_unused(spec, _TABLE_SETTINGS, f"{spec.dataset} is not a CSV file or workbook")
+    if is_folder(spec.dataset):
+        return _from_folder(files, spec)
     if spec.dataset in EMBEDDED:
         return _embedded(spec.dataset)
     if spec.dataset == "mnist":
-        return _official(MNIST.labels, [arrays.read_idx(*files[:2]), arrays.read_idx(*files[2:])])
-    return _from_npz(files[0], official=not is_file(spec.dataset))
+        splits = [Split(*arrays.read_idx(*pair)) for pair in (files[:2], files[2:])]
+        return _official(MNIST.labels, splits)
+    return _from_npz(files[0], official=spec.public)
+
+
+def _refuse_unused(spec: FeatureSpec, settings: Sequence[str], cause: str) -> None:
+    if given := [key for key in settings if getattr(spec, key) not in (None, [])]:
+        raise UserError(f"{cause}, so `{given[0]}` would do nothing; leave it out")
+
+
+def _from_table(path: Path, spec: FeatureSpec) -> _Source:
+    from metavqc.classification.data import spreadsheets, tables
+
+    sheet = spreadsheets.read_sheet(path, [spec.label] if spec.label else [], spec.header)
+    table = tables.training_table(sheet, spec)
+    names, (y,) = number_labels(table.labels)
+    return _Source(names, [Split(table.x, y, table.groups)], table.columns, table.notes)
+
+
+def _from_folder(files: list[Path], spec: FeatureSpec) -> _Source:
+    from metavqc.classification.data.folders import read_folder
+
+    folder = read_folder(Path(spec.dataset), files, spec.resize)
+    whole = Split(folder.images, folder.labels, folder.groups)
+    splits = [whole.take(folder.splits == part) for part in np.unique(folder.splits)]
+    return _numbered(splits)._replace(notes=folder.notes)
 
 
 def _embedded(name: str) -> _Source:
@@ -144,31 +174,54 @@ def _embedded(name: str) -> _Source:
 
 
 def _from_npz(path: Path, *, official: bool) -> _Source:
-    samples, labels = zip(*arrays.read_splits(path), strict=True)
-    flat = [y.reshape(len(y), -1) for y in labels]
-    for part, y in zip(arrays.SPLITS, flat, strict=True):
-        if y.dtype.kind not in "SU":
-            as_numbers(y, f"{part}_labels of {path}")
-    published = MEDMNIST.get(path.stem.lower())
-    if flat[0].shape[1] > 1:
-        if not all(np.isin(y, (0, 1)).all() for y in flat):
-            raise UserError(f"{path}: labels with several columns should hold only 0 and 1")
-        if published or (flat[0].sum(axis=1) != 1).any():
-            findings = [y.any(axis=1).astype(np.int64) for y in flat]
-            return _Source(ANY_FINDING, list(map(Split, samples, findings)))
-        if any((y.sum(axis=1) != 1).any() for y in flat):
-            raise UserError(f"{path}: train_labels is one-hot, but val_labels or test_labels not")
-        flat = [y.argmax(axis=1) for y in flat]
-    if published and all(np.isin(y, range(len(published.labels))).all() for y in flat):
-        return _official(published.labels, list(zip(samples, flat, strict=True)))
+    splits, published = arrays.read_splits(path), MEDMNIST.get(path.stem.lower())
+    if published and splits[0].y[0].size > 1:
+        return _labelled(splits, str(path), findings=True)
+    if published and all(np.isin(split.y, range(len(published.labels))).all() for split in splits):
+        return _official(published.labels, splits)
     if official:
         raise UserError(f"{path} holds labels that {path.stem} does not have")
-    flat = [
-        np.char.decode(y, "utf-8", "backslashreplace") if y.dtype.kind == "S" else y for y in flat
-    ]
-    names, numbered = number_labels(*(y.ravel().astype(str).tolist() for y in flat))
-    return _Source(names, list(map(Split, samples, numbered)))
+    return _labelled(splits, str(path))
 
 
-def _official(names: Sequence[str], splits: list[tuple[np.ndarray, np.ndarray]]) -> _Source:
-    return _Source(names, [Split(x, y.ravel().astype(np.int64)) for x, y in splits])
+def _labelled(splits: list[Split], origin: str, *, findings: bool = False) -> _Source:
+    """From arrays whose labels are numbers, text, one-hot or a matrix of findings."""
+    if (groups := splits[0].groups) is not None:
+        from metavqc.classification.data import cells, identifiers
+
+        if groups.size != len(splits[0].y):
+            raise UserError(f"there are {len(splits[0].y)} samples but {groups.size} groups")
+        keys = cells.categories(groups.ravel())
+        splits = [splits[0]._replace(groups=identifiers.group_numbers(keys))]
+    labels = [split.y.reshape(len(split.y), -1) for split in splits]
+    if labels[0].shape[1] > 1:
+        if not all(np.isin(y, (0, 1)).all() for y in labels):
+            raise UserError(f"{origin}: labels with several columns should hold only 0 and 1")
+        if findings or (labels[0].sum(axis=1) != 1).any():
+            return _official(ANY_FINDING, _relabelled(splits, [y.max(axis=1) for y in labels]))
+        if any((y.sum(axis=1) != 1).any() for y in labels):
+            raise UserError(f"{origin}: the training labels are one-hot, but held-out ones not")
+        labels = [y.argmax(axis=1) for y in labels]
+    if labels[0].dtype.kind == "S":
+        labels = [np.char.decode(y, "utf-8", "backslashreplace") for y in labels]
+    return _numbered(_relabelled(splits, [y.ravel().astype(str) for y in labels]))
+
+
+def _numbered(splits: list[Split]) -> _Source:
+    names, numbered = number_labels(*(split.y.tolist() for split in splits))
+    return _Source(names, _relabelled(splits, numbered))
+
+
+def _official(names: Sequence[str], splits: list[Split]) -> _Source:
+    return _Source(names, _relabelled(splits, [s.y.ravel().astype(np.int64) for s in splits]))
+
+
+def _relabelled(splits: list[Split], labels: list[np.ndarray]) -> list[Split]:
+    return [split._replace(y=y) for split, y in zip(splits, labels, strict=True)]
+
+
+def read_samples(path: Path, columns: Sequence[str] | None) -> np.ndarray:
+    """Until its caller takes it from `samples`."""
+    from metavqc.classification.data import samples
+
+    return samples.read_samples(path, columns)

@@ -2,21 +2,32 @@
 
 import hashlib
 import io
+import sys
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from importlib.metadata import version
 from pathlib import Path
 
-from metavqc.classification.data.catalogue import medmnist_folder
+import requests
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from metavqc.classification.data.catalogue import MAX_ARRAY_BYTES, medmnist_folder
 from metavqc.classification.data.published import Download
 from metavqc.errors import UserError
 from metavqc.store.files import write_bytes
 
 Progress = Callable[[str, float], AbstractContextManager[Callable[[float], None]]]
-# Several times the largest file of the catalogue.
-MAX_DOWNLOAD_BYTES = 2**30
 # To connect, and between two pieces of the answer.
 TIMEOUT_SECONDS = (15, 60)
+# A busy server is asked again so often, if it does not ask for a longer wait than this.
+RETRIES, MAX_WAIT_SECONDS = 3, 120
 _CHUNK_BYTES = 2**18
+
+
+class BusyError(UserError):
+    """The server asked for a pause that was not waited out, so it must not be asked again."""
 
 
 def is_intact(path: Path, part: Download) -> bool:
@@ -46,13 +57,9 @@ def _md5(content: bytes = b"") -> "hashlib._Hash":
 
 
 def _download(part: Download, progress: Progress) -> bytes:
-    import requests
-
     content = io.BytesIO()
     try:
-        with requests.get(part.url, stream=True, timeout=TIMEOUT_SECONDS) as response:
-            if not response.ok:
-                raise UserError(f"{part.url} answered {response.status_code} {response.reason}")
+        with _get(part.url) as response:
             stated = response.headers.get("Content-Length", "")
             total = int(stated) if stated.isdecimal() else 0
             with progress(part.file, total) as advance_to:
@@ -70,8 +77,35 @@ def _download(part: Download, progress: Progress) -> bytes:
     return content.getvalue()
 
 
+def _get(url: str) -> requests.Response:
+    """A good answer, after waiting as long as a busy server's Retry-After says."""
+    # Zenodo has blocked the default agent of `requests`.
+    headers = {"User-Agent": f"metavqc/{version('metavqc')}"}
+    for retries in reversed(range(RETRIES + 1)):
+        response = requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
+        if response.ok:
+            return response
+        response.close()
+        wait = _retry_after(response) if response.status_code in (429, 503) else None
+        if wait is None or wait > MAX_WAIT_SECONDS or not retries:
+            break
+        print(f"{url} is busy; waiting {wait:.0f} s", file=sys.stderr)
+        time.sleep(wait)
+    answer = f"{url} answered {response.status_code} {response.reason}"
+    if wait is not None:
+        raise BusyError(f"{answer}, and asks to wait {wait:,.0f} s")
+    raise UserError(answer)
+
+
+def _retry_after(response: requests.Response) -> float | None:
+    try:
+        return Retry().parse_retry_after(response.headers.get("Retry-After", ""))
+    except InvalidHeader:
+        return None
+
+
 def _check_size(size: int, origin: Path | str) -> None:
-    if size > MAX_DOWNLOAD_BYTES:
+    if size > MAX_ARRAY_BYTES:
         raise UserError(f"{origin} is far larger than the published file")
 
 

@@ -1,9 +1,10 @@
 """Numbers the classes that labels name, and finds the ones that a user asks for."""
 
-import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Literal
 
 import numpy as np
@@ -13,37 +14,42 @@ from metavqc.schema import unknown
 
 MAX_CLASSES = 100
 ANY_FINDING = ("no finding", "any finding")
+_NUMBER = re.compile(r"[-+]?(\d{1,40}[.,]?\d{0,40}|[.,]\d{1,40})(e[-+]?\d{1,2})?")
 
 
-def folded(text: str) -> str:
-    """What two spellings of one name share: letter case, spacing and Unicode form do not count."""
-    return _tidied(text, "NFKC").casefold()
+def column_key(name: str) -> str:
+    """Equal for "Sepal Length" and "sepal_length"."""
+    return _tidied(name.replace("_", " "), "NFKC").casefold()
 
 
 def _tidied(text: str, form: Literal["NFC", "NFKC"]) -> str:
     return " ".join(unicodedata.normalize(form, text).split())
 
 
-def label_key(label: object) -> float | str:
-    """Equal for labels of one class, such as "Yes" and " yes.", or 1 and "1.0"."""
-    text = folded(str(label)).removesuffix(".")
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
+def label_key(label: object) -> str:
+    """Equal for labels of one class, such as "Yes" and " yes.", or 1 and "1.0".
+
+    1.1 and 1.10 differ, as they do in a list of codes.
+    """
+    text = _tidied(str(label), "NFKC").casefold().removesuffix(".")
+    number = _number(text)
+    if number is None:
         return text
-    # Python reads "1_2" as 12.
-    return number if math.isfinite(number) and "_" not in text else text
+    return str(int(number)) if number == int(number) else f"{number:f}"
+
+
+def _number(text: str) -> Decimal | None:
+    return Decimal(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def number_labels(train: Iterable, *others: Iterable) -> tuple[list[str], list[np.ndarray]]:
     """The sorted class names of `train`, and each split's indices into them (-1 if unknown)."""
     splits = [list(labels) for labels in (train, *others)]
-    spellings: dict[float | str, str] = {}
+    spellings: dict[str, str] = {}
     for label, _ in Counter(splits[0]).most_common():
         key = label_key(label)
-        name = f"{key:.15g}" if isinstance(key, float) else _tidied(str(label), "NFC")
-        spellings.setdefault(key, name)
-    keys = sorted(spellings, key=lambda key: (isinstance(key, str), key))
+        spellings.setdefault(key, _tidied(str(label), "NFC") if _number(key) is None else key)
+    keys = sorted(spellings, key=lambda key: (_number(key) is None, _number(key) or 0, key))
     places = {key: place for place, key in enumerate(keys)}
     index = {label: places.get(label_key(label), -1) for label in set().union(*splits)}
     numbered = [np.array([index[label] for label in split], dtype=np.int64) for split in splits]
@@ -61,8 +67,8 @@ def choose_classes(
         )
     places = {label_key(name): place for place, name in enumerate(names)}
     # Where labels are numbers, a number can only mean a label.
-    if not any(isinstance(key, float) for key in places):
-        places |= {float(place): place for place in range(len(names))}
+    if all(_number(key) is None for key in places):
+        places |= {str(place): place for place in range(len(names))}
     chosen = list(range(len(names))) if wanted == "all" else []
     for item in [] if wanted == "all" else wanted:
         place = places.get(label_key(item))

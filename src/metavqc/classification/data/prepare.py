@@ -32,12 +32,12 @@ def prepare_samples(
 
 def _prepared(dataset: Dataset, spec: FeatureSpec) -> Arrays:
     train, test = dataset.train, dataset.test
-    feature_map = FeatureMap.fit(train.x, spec)
+    feature_map = FeatureMap.fit(train.x, spec, columns=dataset.columns, groups=train.groups)
     if not feature_map.rank:
         raise UserError(
             f"{spec.dataset}: all training samples are alike, so none can be told apart"
         )
-    notes = list(dataset.notes)
+    notes = [*dataset.notes, *feature_map.notes]
     if overlap := _overlap(train.x, test.x):
         notes.append(f"{overlap:,} of {len(test.y):,} test samples also occur in training")
     info = {
@@ -47,7 +47,7 @@ def _prepared(dataset: Dataset, spec: FeatureSpec) -> Arrays:
         "checksum": dataset.checksum,
         "class_names": dataset.class_names,
         "columns": dataset.columns,
-        "sample_shape": feature_map.sample_shape,
+        "sample_shape": train.x.shape[1:],
         "features": feature_map.rank,
         "overlap": overlap,
         "test_groups": None if test.groups is None else len(np.unique(test.groups)),

@@ -23,19 +23,30 @@ class FeatureSpec(Settings):
     label: str | None = None
     # Columns that are not features.
     ignore: list[str] = Field(default_factory=list)
+    # Columns that are features, although they look like identifiers.
+    keep: list[str] = Field(default_factory=list)
+    # Whether a table's first row names its columns. Unset: judged by its cells.
+    header: bool | None = None
     # The column whose rows belong together, and so share a split. Unset: a repeated identifier.
     group: str | None = None
     # Names or indices, in the order that numbers them. Unset: [0, 1] of a named set, all of a file.
     classes: list[int | str] | Literal["all"] = "all"
     # Principal components, one angle each. None: no PCA, and an angle for each value.
     features: Annotated[int, Field(ge=1, le=MAX_FEATURES)] | None = 8
+    # The side to which a folder's images are resized. Unset: 32, unless all are small and alike.
+    resize: Pixels | None = None
+    # The side of the central square that is kept of each image.
+    crop: Pixels | None = None
+    # The side of the grid in which each image is then averaged.
+    pool: Pixels | None = None
     # Give each image mean 0 and deviation 1 first. Tables are always standardised per column.
     standardise: bool = False
     # Describe each image by the strength and direction of its edges, in place of its pixels.
     edges: bool = False
-    # minmax stretches each component over the span; global keeps their relative variance.
-    scaling: Annotated[Literal["minmax", "global"], AnyCase] = "minmax"
-    # Angles lie within centre ± span / 2.
+    # minmax stretches each component over the span; global keeps their relative variance;
+    # standard gives each the mean `centre`, 0 unless set, and the deviation span / π.
+    scaling: Annotated[Literal["minmax", "global", "standard"], AnyCase] = "minmax"
+    # Angles lie within centre ± span / 2, except that `standard` clips none.
     span: float = Field(math.pi, gt=0)
     centre: float = math.pi / 2
     # For data that does not come with these splits.
@@ -48,32 +59,35 @@ class FeatureSpec(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _default_classes(cls, data: Any) -> Any:
-        if isinstance(data, Mapping) and data.get("classes") is None:
-            own = catalogue.is_file(str(data.get("dataset", "")))
-            return {**data, "classes": "all" if own else [0, 1]}
+    def _dependent_defaults(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        if str(data.get("scaling")).strip().lower() == "standard":
+            data = {"centre": 0.0, **data}
+        if data.get("classes") is None:
+            named = catalogue.is_name(str(data.get("dataset", "digits")))
+            return {**data, "classes": [0, 1] if named else "all"}
         return data
 
     @field_validator("dataset")
     @classmethod
     def _known_dataset(cls, dataset: str) -> str:
-        if catalogue.is_file(dataset):
-            return dataset
-        if Path(dataset).suffix:
-            raise ValueError(
-                f"cannot read {dataset}: save it as {', '.join(catalogue.FILE_SUFFIXES)}"
-            )
-        return catalogue.canonical_name(dataset)
+        return catalogue.canonical_source(dataset)
 
     @field_validator("label", "group", mode="before")
     @classmethod
     def _label_as_text(cls, label: Any) -> Any:
         return str(label) if isinstance(label, int) else label
 
-    @field_validator("ignore", mode="before")
+    @field_validator("ignore", "keep", mode="before")
     @classmethod
-    def _listed_columns(cls, ignore: Any) -> Any:
-        return ignore.split(",") if isinstance(ignore, str) else ignore
+    def _listed_columns(cls, columns: Any) -> Any:
+        """Also takes "a,b", and the numbers of columns in a file with no header."""
+        if isinstance(columns, str | int):
+            return str(columns).split(",")
+        return (
+            [cls._label_as_text(name) for name in columns] if isinstance(columns, list) else columns
+        )
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -97,10 +111,19 @@ class FeatureSpec(Settings):
             raise ValueError("val_share and test_share leave nothing to train on")
         return self
 
+    @model_validator(mode="after")
+    def _pools_within_the_crop(self) -> Self:
+        if self.crop and self.pool and self.pool > self.crop:
+            raise ValueError("`pool` is the side of a grid within `crop`, so it cannot be larger")
+        return self
+
     @property
     def name(self) -> str:
         """The set's name in tables and paths: a file goes by its stem."""
-        return Path(self.dataset).stem
+        path = Path(self.dataset)
+        return (
+            (path.name.strip(".") or "images") if catalogue.is_folder(self.dataset) else path.stem
+        )
 
     @property
     def public(self) -> bool:
@@ -118,4 +141,4 @@ class FeatureSpec(Settings):
 
     def source_files(self, raw: Path) -> list[Path]:
         """Every file that is read. Downloaded sets lie in the folder `raw`."""
-        return catalogue.source_files(self, raw)
+        return catalogue.source_files(self.dataset, raw)

@@ -10,6 +10,7 @@ from metavqc.errors import UserError
 
 SPLITS = ("train", "val", "test")
 _TRAIN, _VAL, _TEST = range(3)
+_FEW_GROUPS = ", since too few groups have it (`--group none` splits a table's rows one by one)"
 
 
 class Split(NamedTuple):
@@ -48,7 +49,7 @@ def divide(
     renumbered[chosen] = range(len(chosen))
     for part, split in zip(SPLITS, splits, strict=True):
         if lacking := [names[label] for label in chosen if label not in split.y]:
-            cause = "" if split.groups is None else "; too few groups have that class"
+            cause = "" if split.groups is None else _FEW_GROUPS
             raise UserError(
                 f"{spec.dataset}: the {part} split has no sample of class {lacking[0]!r}{cause}"
             )

@@ -1,89 +1,162 @@
-"""Reads features and labels from the columns of a CSV file."""
+"""Picks the features, labels and groups from a table's columns, and says what it leaves out."""
 
-import math
-import re
-from array import array
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from metavqc.classification.data.labels import folded
-from metavqc.classification.data.sheets import Sheet, column_key, holds_numbers
+from metavqc.classification.data import cells, identifiers
+from metavqc.classification.data.labels import column_key
+from metavqc.classification.data.spec import FeatureSpec
+from metavqc.classification.data.spreadsheets import Sheet
 from metavqc.errors import UserError
 from metavqc.schema import unknown
 
-_TOTALS = {"total", "totals", "grand total", "sum"}
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "?"}
-# Row numbers and identifiers would give the class away in a file that is sorted by it.
-_IDENTIFIER = re.compile(r"unnamed: \d+(\.\d+)?|index|(.*[ .-])?id|row|rownames|#|no\.|nr\.?")
-_JOINED_ID = re.compile(r"(?<=[a-z])(?=I[Dd]$)")  # as in PatientID, but not in Lipid
-_FRACTION = r"-?\d*[.,]0*[1-9]\d*"
-_GROUPED = r"[-+]?[1-9]\d{{0,2}}([{group}' \u00a0\u202f]\d{{3}})+([{point}]\d*)?"
-_GROUPED_WITH_POINT = re.compile(_GROUPED.format(group=",", point="."))
-_GROUPED_WITH_COMMA = re.compile(_GROUPED.format(group=".", point=","))
 _LISTED = 40
+_BY_NAME, _BY_VALUES = "as an identifier", "as an identifier by its values (data.keep keeps it)"
+_IDENTIFYING = (_BY_NAME, _BY_VALUES)
 
 
-class _Cell(NamedTuple):
-    line: int
-    column: int
-    text: str
+class Table(NamedTuple):
+    columns: list[str]
+    x: np.ndarray  # floats; or objects, if some columns hold the keys of categories
+    labels: np.ndarray
+    groups: np.ndarray | None
+    notes: list[str]
 
 
-def read_labelled(
-    path: Path, label: str | None, ignore: Sequence[str]
-) -> tuple[list[str], np.ndarray, list[str]]:
-    """The names of the feature columns, their values [rows, columns] and each row's label."""
-    sheet = Sheet.open(path, label)
-    if label is None:
+def training_table(sheet: Sheet, spec: FeatureSpec, labels: np.ndarray | None = None) -> Table:
+    """The table as `spec` describes it. Without `labels`, they are in its label column."""
+    if labels is None and spec.label is None:
+        start = "its columns are" if sheet.has_header else "with no header, give `last` or one of"
         raise UserError(
-            f"{path}: say which column holds the class, with --label COLUMN; "
-            f"its columns are {', '.join(_listed(sheet))}"
+            f"{sheet.origin}: say which column holds the class, with --label COLUMN; "
+            f"{start} {', '.join(_listed(sheet))}"
         )
-    target = _find(sheet, label, "label column")
-    columns = _feature_columns(sheet, {target, *(_find(sheet, name) for name in ignore)})
-    x = _numbers(sheet, columns)
-    labels = []
-    for line, cells in sheet.rows():
-        if folded(cells[target]) in _MISSING:
-            raise UserError(
-                f"{_place(sheet, line, target)}: the label is missing ({cells[target]!r}); "
-                "name its class or delete the row"
-            )
-        labels.append(cells[target])
-    return [sheet.names[column] for column in columns], x, labels
+    ungrouped = column_key(spec.group or "") == "none" and "none" not in sheet.places
+    target = _find(sheet, [spec.label] if spec.label else [], "label column")
+    group = _find(sheet, [spec.group] if spec.group and not ungrouped else [], "group column")
+    ignored, kept = _find(sheet, spec.ignore), _find(sheet, spec.keep)
+    if {*target, *group, *ignored} & {*kept} or {*target} & {*group}:
+        sheet.problems.append("a column can be only one of the label, the group and one to keep")
+    for place in target + group:
+        if len(rows := np.flatnonzero(cells.categories(sheet.columns[place]) == "")):
+            role = "label" if place in target else "group"
+            sheet.report(place, rows, f"the {role} is missing; fill it in or delete the row")
+    if labels is None:
+        labels = sheet.columns[target[0]] if target else np.zeros(len(sheet.lines))
 
+    places = [place for place in range(len(sheet.names)) if place not in target + group]
+    features, left_out = _features(sheet, places, ignored, kept, cells.categories(labels))
+    _find(sheet, [sheet.names[place] for place in features])
+    if not features:
+        sheet.problems.append(f"there are no feature columns, only {', '.join(_listed(sheet))}")
+    x = _matrix(sheet, features)
 
-def read_columns(path: Path, names: Sequence[str] | None) -> np.ndarray:
-    """The named columns, in that order. Without names: every feature column but one "label"."""
-    sheet = Sheet.open(path, names[0] if names else None)
-    _refuse_totals(sheet)
-    if names:
-        return _numbers(sheet, [_find(sheet, name) for name in names])
-    filled = [name for name in sheet.names if name]
-    pandas_header = filled == [str(place) for place in range(len(filled))]
-    if pandas_header and sheet.names[0] and len(filled) <= 2:
-        raise UserError(
-            f"{path}, line {sheet.header_line}: {','.join(filled)} could be a sample or the "
-            "header that pandas writes; give the file a header of names"
+    named = {place: sheet.names[place] or f"column {place + 1}" for place in [*left_out, *group]}
+    notes = list(sheet.notes)
+    for reason in dict.fromkeys(left_out.values()):
+        listed = ", ".join(named[place] for place in left_out if left_out[place] == reason)
+        notes.append(f"left out, {reason}: {listed}")
+    keys = {
+        named[place]: cells.categories(sheet.columns[place])
+        for place in group or [place for place in left_out if left_out[place] in _IDENTIFYING]
+    }
+    groups, used = None, list(keys)
+    if group:
+        groups = identifiers.group_numbers(keys[used[0]])
+    elif not ungrouped:
+        groups, used = identifiers.find_groups(keys)
+    if groups is not None:
+        notes.append(
+            f"rows with the same {' or '.join(used)} share a split: "
+            f"{groups.max() + 1:,} groups of {len(groups):,} rows"
         )
-    if not pandas_header and all(_with_point(name) is not None for name in filled):
-        numbered = [str(place + 1) for place in range(len(sheet.names))]
-        sheet = replace(sheet, header_line=sheet.header_line - 1, names=numbered)
-    labels = {place for place, name in enumerate(sheet.names) if column_key(name) == "label"}
-    return _numbers(sheet, _feature_columns(sheet, labels))
+    return Table([sheet.names[place] for place in features], x, labels, groups, notes)
 
 
-def _refuse_totals(sheet: Sheet) -> None:
-    """In training its label gives such a row away; among samples to predict, nothing else does."""
-    lines = [(line, folded(cells[0]).rstrip(":") in _TOTALS) for line, cells in sheet.rows()]
-    if lines and lines[-1][1] and sum(total for _, total in lines) == 1:
-        raise UserError(
-            f"{sheet.path}, line {lines[-1][0]}: a row of totals is no sample; delete it"
-        )
+def named_columns(sheet: Sheet, names: Sequence[str], text: Collection[str]) -> np.ndarray:
+    """The columns with these `names`, in that order. Those in `text` hold categories."""
+    places = _find(sheet, names)
+    keys = set(map(column_key, text))
+    is_text = [column_key(sheet.names[place]) in keys for place in places]
+    return _matrix(sheet, _parse(sheet, places, is_text))
+
+
+def unnamed_columns(sheet: Sheet) -> np.ndarray:
+    """Pixels or observations: every column but an identifier by its name, and one "label"."""
+    places = [
+        place
+        for place, name in enumerate(sheet.names)
+        if column_key(name) not in ("", "label") and not _is_named(sheet, place)
+    ]
+    columns = _parse(sheet, places, [False] * len(places))
+    for place, column in columns.items():
+        if not column.cause and len(rows := np.flatnonzero(np.isnan(column.values))):
+            sheet.report(place, rows, "the value is missing or NaN; fill it in or delete the row")
+    if not columns:
+        sheet.problems.append(f"there are no feature columns, only {', '.join(_listed(sheet))}")
+    return _matrix(sheet, columns)
+
+
+def _features(
+    sheet: Sheet, places: list[int], ignored: list[int], kept: list[int], labels: np.ndarray
+) -> tuple[dict[int, cells.Column], dict[int, str]]:
+    """The feature columns among `places`, and the reason why each other one is none."""
+    left_out, candidates = {}, []
+    first_named = next((place for place, name in enumerate(sheet.names) if name), 0)
+    for place in places:
+        # An unnamed column on the left is a saved index; any other must be empty.
+        if place < first_named or (place not in kept and _is_named(sheet, place)):
+            left_out[place] = _BY_NAME
+        elif sheet.names[place]:
+            candidates.append(place)
+        elif sheet.columns[place].any():
+            sheet.problems.append(f"column {place + 1} has values but no name")
+    features: dict[int, cells.Column] = {}
+    # Ignored columns may still be identifiers that repeat, but have no say in the decimal mark.
+    for wanted in False, True:
+        part = [place for place in candidates if (place not in ignored) == wanted]
+        features |= _parse(sheet, part, [place in sheet.categorical or None for place in part])
+    numbers = [column.values for place, column in features.items() if place not in ignored]
+    others = identifiers.comparable(numbers, len(labels))
+    for place, (values, _, cause) in features.items():
+        judged = not cause and place not in kept
+        if judged and identifiers.holds_dates(values):
+            left_out[place] = "as dates"
+        elif judged and identifiers.looks_assigned(sheet.names[place], values, labels, others):
+            left_out[place] = _BY_VALUES
+        elif place in ignored:
+            left_out[place] = "as asked"
+        elif judged and values.dtype != object and np.isnan(values).all():
+            left_out[place] = "as empty"
+    return {place: features[place] for place in candidates if place not in left_out}, left_out
+
+
+def _is_named(sheet: Sheet, place: int) -> bool:
+    return identifiers.is_named(sheet.names[place], sheet.columns[place])
+
+
+def _parse(
+    sheet: Sheet, places: list[int], is_text: Sequence[bool | None]
+) -> dict[int, cells.Column]:
+    columns = cells.parse([sheet.columns[place] for place in places], is_text, sheet.semicolons)
+    return dict(zip(places, columns, strict=True))
+
+
+def _matrix(sheet: Sheet, columns: dict[int, cells.Column]) -> np.ndarray:
+    """The columns side by side; or one error for all that is wrong with them and the sheet."""
+    for place, column in columns.items():
+        if len(column.bad_rows):
+            sheet.report(place, column.bad_rows, column.cause)
+    problems = list(dict.fromkeys(sheet.problems))
+    if len(problems) == 1:
+        raise UserError(f"{sheet.origin}: {problems[0]}")
+    if problems:
+        more = [f"and {len(problems) - _LISTED:,} more"] if len(problems) > _LISTED else []
+        heading = f"{sheet.origin}: {len(problems):,} problems"
+        raise UserError("\n  ".join([heading, *problems[:_LISTED], *more]))
+    return np.column_stack([column.values for column in columns.values()])
 
 
 def _listed(sheet: Sheet) -> list[str]:
@@ -91,130 +164,22 @@ def _listed(sheet: Sheet) -> list[str]:
     return names if len(names) <= _LISTED else [*names[: _LISTED - 5], "...", *names[-4:]]
 
 
-def _find(sheet: Sheet, name: str, kind: str = "column") -> int:
-    places = sheet.places.get(column_key(name), [])
-    if len(places) > 1:
-        raise UserError(f"{sheet.path} has {len(places)} columns named {name!r}; rename one")
-    if places:
-        return places[0]
-    if len(sheet.names) == 1:
-        raise UserError(
-            f"{sheet.path} has no {kind} {name!r}: it reads as one column; "
-            "separate the columns by commas, semicolons or tabs"
-        )
-    numeric = holds_numbers(sheet.names)
-    hint = f" (line {sheet.header_line} holds numbers: is the header missing?)" if numeric else ""
-    raise UserError(f"{sheet.path}: {unknown(kind, name, _listed(sheet))}{hint}")
-
-
-def _feature_columns(sheet: Sheet, taken: set[int]) -> list[int]:
-    named = [place for place, name in enumerate(sheet.names) if name]
-    # An unnamed column on the left is a saved index; any other must be empty.
-    if unnamed := sorted(set(range(named[0], len(sheet.names))) - set(named)):
-        for _, cells in sheet.rows():
-            for place in unnamed:
-                if cells[place].strip():
-                    raise UserError(f"{sheet.path}: column {place + 1} has values but no name")
-    columns = [
-        _find(sheet, sheet.names[place])
-        for place in named
-        if place not in taken and not _is_identifier(sheet, place)
-    ]
-    if not columns:
-        raise UserError(f"{sheet.path} has no feature columns, only {', '.join(_listed(sheet))}")
-    return columns
-
-
-def _is_identifier(sheet: Sheet, column: int) -> bool:
-    """Named like one, and without the fractions of a measurement that shares the name."""
-    if not _IDENTIFIER.fullmatch(column_key(_JOINED_ID.sub(" ", sheet.names[column]))):
-        return False
-    return not any(re.fullmatch(_FRACTION, cells[column].strip()) for _, cells in sheet.rows())
-
-
-def _numbers(sheet: Sheet, columns: list[int]) -> np.ndarray:
-    """The cells as numbers, with the one decimal mark that fits the whole file."""
-    point, grouped = _parse(sheet, columns, _with_point)
-    if isinstance(point, np.ndarray) and grouped is None:
-        if not len(point):
-            raise UserError(f"{sheet.path} has no rows below its header")
-        return point
-    comma, _ = _parse(sheet, columns, _with_comma)
-    if isinstance(point, _Cell):
-        if isinstance(comma, _Cell):
-            # The mark that got further is the file's, so its fault is the real one.
-            raise UserError(_fault(sheet, max(point, comma)))
-        return comma
-    if isinstance(comma, _Cell):
-        return point
-    # Spreadsheets separate by semicolons exactly where the comma is the decimal mark.
-    if sheet.separator == ";":
-        return comma
-    assert grouped is not None
-    text = grouped.text.strip()
-    raise UserError(
-        f"{_place(sheet, grouped.line, grouped.column)}: {text!r} could be "
-        f"{text.replace(',', '.')} or {text.replace(',', '')}; save the file with decimal "
-        "points and without thousands separators"
-    )
-
-
-def _parse(
-    sheet: Sheet, columns: list[int], number: Callable[[str], float | None]
-) -> tuple[np.ndarray | _Cell, _Cell | None]:
-    """The values or the first cell that is no finite number, and the first cell with a comma."""
-    values, with_comma = array("d"), None
-    for line, cells in sheet.rows():
-        for column in columns:
-            text = cells[column]
-            value = number(text)
-            # Python reads "1_2" as 12.
-            if value is None or not math.isfinite(value) or "_" in text:
-                return _Cell(line, column, text), with_comma
-            if with_comma is None and "," in text:
-                with_comma = _Cell(line, column, text)
-            values.append(value)
-    return np.frombuffer(values).reshape(-1, len(columns)), with_comma
-
-
-def _with_point(text: str) -> float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return _spelled_out(text, _GROUPED_WITH_POINT, ".")
-
-
-def _with_comma(text: str) -> float | None:
-    return _spelled_out(text, _GROUPED_WITH_COMMA, ",")
-
-
-def _spelled_out(text: str, grouped: re.Pattern[str], mark: str) -> float | None:
-    """A number that may have thousands separators or a typographic minus."""
-    text = text.strip().replace("−", "-")
-    if grouped.fullmatch(text):
-        text = re.sub(rf"[^-\d{mark}]", "", text)
-    if mark == "," and "." in text:
-        return None
-    try:
-        return float(text.replace(mark, "."))
-    except ValueError:
-        return None
-
-
-def _place(sheet: Sheet, line: int, column: int) -> str:
-    return f"{sheet.path}, line {line}, column {sheet.names[column]!r}"
-
-
-def _fault(sheet: Sheet, cell: _Cell) -> str:
-    place, text = _place(sheet, cell.line, cell.column), cell.text.strip()[:60]
-    if folded(text) in _MISSING:
-        return f"{place}: the value is missing or NaN ({text!r}); fill it in or delete the row"
-    value = _with_point(text) or _with_comma(text)
-    if value is None or "_" in text:
-        return (
-            f"{place}: {text!r} is not a number; features must be numeric "
-            "(in training, --ignore COLUMN or the data setting `ignore` leaves a column out)"
-        )
-    if not math.isfinite(value):
-        return f"{place}: {text!r} is not a finite number"
-    return f"{place}: {text!r} has another decimal mark than the numbers before it"
+def _find(sheet: Sheet, names: Sequence[str], kind: str = "column") -> list[int]:
+    """The places of the columns that can be found. Each of the others is a problem."""
+    found = []
+    for name in names:
+        key = column_key(name)
+        places = sheet.places.get(key) or sheet.places.get(f"column {key}", [])
+        if not places and key in ("last", "-1"):
+            places = [len(sheet.names) - 1]
+        found += places[:1]
+        if len(places) > 1:
+            sheet.problems.append(f"there are {len(places)} columns named {name!r}; rename one")
+        elif not places and sheet.has_header:
+            sheet.problems.append(unknown(kind, name, _listed(sheet)))
+        elif not places:
+            sheet.problems.append(
+                f"unknown {kind} {name!r}: line {sheet.lines[0]} reads as a sample, so is the "
+                f"header missing? The columns then go by number, from 1 to {len(sheet.names)}"
+            )
+    return found

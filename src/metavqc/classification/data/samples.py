@@ -1,0 +1,70 @@
+"""Raw samples for a trained model, from a file, a folder or a named set."""
+
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from metavqc.classification.data import arrays, catalogue
+from metavqc.classification.data.datasets import load_dataset
+from metavqc.classification.data.features import FeatureMap, as_numbers
+from metavqc.classification.data.spec import FeatureSpec
+from metavqc.errors import UserError
+
+
+def samples_for(source: str, feature_map: FeatureMap, spec: FeatureSpec, raw: Path) -> np.ndarray:
+    """What `feature_map.transform` takes. A set's name stands for its test split under `spec`."""
+    path, encoding = Path(source), feature_map.encoding
+    if path.suffix.lower() in catalogue.IMAGE_SUFFIXES:
+        return _images([path], feature_map)
+    if path.suffix and not path.is_dir():
+        return read_samples(path, feature_map.columns, encoding.categories if encoding else ())
+    source = catalogue.canonical_source(source)
+    if catalogue.is_folder(source):
+        return _images(catalogue.source_files(source, raw), feature_map)
+    own = {"label", "ignore", "keep", "group", "header", "resize"}
+    named = load_dataset(
+        FeatureSpec.parse({**spec.model_dump(exclude=own), "dataset": source}), raw
+    )
+    if not (encoding and named.columns):
+        return named.test.x
+    from metavqc.classification.data.spreadsheets import Sheet
+    from metavqc.classification.data.tables import named_columns
+
+    sheet = Sheet.of_frame(dict(zip(named.columns, named.test.x.T, strict=True)))
+    return named_columns(sheet, encoding.columns, encoding.categories)
+
+
+def read_samples(
+    path: Path, columns: Sequence[str] | None, text: Collection[str] = ()
+) -> np.ndarray:
+    """A table's `columns` are found by name and its others ignored. `text` are the categories."""
+    if not path.is_file():
+        raise UserError(f"there is no file {path}")
+    if path.suffix.lower() in (".npy", ".npz"):
+        return as_numbers(arrays.read_unlabelled(path), str(path), gaps=True)
+    if not catalogue.is_table(path):
+        kinds = ", ".join(catalogue.TABLE_SUFFIXES)
+        raise UserError(f"cannot read {path}: save it as {kinds}, .npy or .npz")
+    from metavqc.classification.data import spreadsheets, tables
+
+    if not columns:
+        return tables.unnamed_columns(spreadsheets.read_sheet(path, []))
+    numbered = all(re.fullmatch(r"column \d+", name) for name in columns)
+    sheet = spreadsheets.read_sheet(path, columns)
+    if numbered and not set(columns) <= set(sheet.names):
+        sheet = spreadsheets.read_sheet(path, [], header=False)
+    if numbered and len(sheet.names) == len(columns) and not sheet.has_header:
+        # The file has the features alone, without the columns that training left out.
+        sheet.names = list(columns)
+    return tables.named_columns(sheet, columns, text)
+
+
+def _images(files: list[Path], feature_map: FeatureMap) -> np.ndarray:
+    from metavqc.classification.data.folders import read_images
+
+    shape = feature_map.sample_shape
+    if len(shape) < 2 or shape[2:] not in ((), (1,), (3,)):
+        raise UserError(f"the model takes samples of shape {shape}, which image files do not have")
+    return read_images(files, shape if shape[2:] == (3,) else shape[:2])

@@ -1,0 +1,127 @@
+"""Identifiers are left out and group their rows; measurements stay."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from metavqc.classification.data.datasets import dataset_of
+from metavqc.classification.data.spec import FeatureSpec
+from metavqc.errors import UserError
+
+N = 200
+BY_CLASS = np.arange(N) // (N // 2)
+PATIENT = np.arange(N) // 5
+
+
+def read(columns, y=BY_CLASS, **settings):
+    noise = dict(zip("abc", np.random.default_rng(9).normal(size=(3, N)), strict=True))
+    spec = FeatureSpec(dataset="samples.npz", **settings)
+    return dataset_of(pd.DataFrame(noise | columns), y, spec, None)
+
+
+def shared_groups(dataset, column="row"):
+    """How many patients lie in several splits, by a feature that gives each row's place."""
+    splits, place = (dataset.train, dataset.val, dataset.test), dataset.columns.index(column)
+    seen = [set(PATIENT[split.x[:, place].astype(int)]) for split in splits]
+    return sum(map(len, seen)) - len(set.union(*seen))
+
+
+ROW = {"row": np.arange(N) + 0.5}
+ASSIGNED = {
+    "counter": lambda rng: 1000 + np.arange(N),
+    "shuffled counter": lambda rng: rng.permutation(N),
+    "steps of ten": lambda rng: 10.0 * np.arange(N),
+    "counter with gaps": lambda rng: np.cumsum(rng.integers(1, 90, N)),
+    "shuffled, with gaps": lambda rng: rng.permutation(np.cumsum(rng.integers(1, 8, N))),
+    "a block for each class": lambda rng: np.cumsum(rng.integers(1, 60, N)) + 90_000 * BY_CLASS,
+    "long numbers": lambda rng: rng.integers(10**7, 10**8, N),
+    "some missing": lambda rng: np.where(rng.random(N) < 0.1, np.nan, np.arange(N)),
+    "codes": lambda rng: [f"S-{i:04}" for i in range(N)],
+    "free text": lambda rng: ["".join(rng.choice(list("abcdefgh"), 9)) for _ in range(N)],
+}
+MEASURED = {
+    "age": lambda rng: rng.integers(18, 90, N),
+    "sorted age": lambda rng: np.sort(rng.integers(18, 90, N)),
+    "counts": lambda rng: rng.poisson(20 + 10 * BY_CLASS),
+    "large counts": lambda rng: rng.lognormal(9, 1, N).round(),
+    "platelets": lambda rng: rng.integers(150_000, 450_000, N),
+    "sorted fractions": lambda rng: np.sort(rng.random(N)),
+    "sorted whole numbers": lambda rng: np.sort(rng.normal(50_000, 9_000, N).round()),
+    "a design's levels": lambda rng: np.arange(N) % 20,
+    "year": lambda rng: np.sort(rng.integers(1990, 2020, N)),
+    "regions": lambda rng: rng.choice([f"region {c}" for c in "abcdefghijklmno"], N),
+    "ranges": lambda rng: rng.choice([f"{i}-{i + 4}" for i in range(0, 55, 5)], N),
+    "grades": lambda rng: rng.choice(["1", "2", "3a", "4+"], N),
+}
+
+
+@pytest.mark.parametrize("kind", ASSIGNED)
+def test_an_identifier_is_known_by_its_values_and_named(kind):
+    for seed in range(5):
+        column = {"x7": ASSIGNED[kind](np.random.default_rng(seed))}
+        dataset = read(column)
+        assert dataset.columns == list("abc")
+        assert dataset.notes[0].endswith("x7")
+    assert "x7" in read(column, keep="x7").columns
+
+
+@pytest.mark.parametrize("kind", MEASURED)
+def test_a_measurement_stays_whatever_its_name(kind):
+    for seed in range(10):
+        dataset = read({"x7": MEASURED[kind](np.random.default_rng(seed))})
+        assert (dataset.columns[-1], dataset.notes) == ("x7", [])
+
+
+def test_names_count_where_the_values_leave_doubt():
+    sparse = np.random.default_rng(0).integers(0, 10**5, N)
+    names = ["MRN", "Record No.", "patientid", "subject", "Sample code number"]
+    assert read(dict.fromkeys(names, sparse)).columns == list("abc")
+    stay = {"age": np.arange(N), "subject": ["art", "law"] * 100, "body mass index": PATIENT % 7}
+    assert read(stay).columns[3:] == list(stay)
+
+
+def test_every_column_that_is_left_out_is_named():
+    dates = pd.date_range("2020-01-01", periods=N // 10).repeat(10)
+    columns = {"id": range(N), "seen": dates, "empty": np.nan, "site_id": PATIENT % 3}
+    dataset = read(columns, ignore="c")
+    assert dataset.columns == ["a", "b"]
+    assert dataset.test.groups is None
+    named = [name for note in dataset.notes for name in note.split(": ")[1].split(", ")]
+    assert sorted(named) == sorted([*columns, "c"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings"),
+    [
+        ({"PatientID": PATIENT}, {}),
+        ({"PatientID": PATIENT}, {"ignore": "patientid"}),
+        ({"visit_id": np.arange(N) % 5, "subject": PATIENT, "image_id": np.arange(N) // 2 * 5}, {}),
+        ({"x7": PATIENT}, {}),
+        ({"x7": [f"P{i:03}" for i in PATIENT]}, {}),
+        ({"x7": PATIENT + 0.5}, {"group": "X7"}),
+    ],
+)
+def test_a_patients_rows_share_a_split(columns, settings):
+    dataset = read(columns | ROW, **settings)
+    assert dataset.columns == [*"abc", "row"]
+    assert shared_groups(dataset) == 0
+    assert "share a split" in dataset.notes[-1]
+
+
+def test_patients_whose_class_changes_are_known_by_their_likeness():
+    rng = np.random.default_rng(0)
+    alike = rng.normal(size=(3, N // 5)).repeat(5, axis=1) + rng.normal(0, 0.1, (3, N))
+    height = rng.integers(150, 200, N // 5).repeat(5)
+    columns = dict(zip("abc", alike, strict=True)) | {"x7": PATIENT, "x8": height} | ROW
+    dataset = read(columns, rng.integers(0, 2, N))
+    assert dataset.columns == [*"abc", "x8", "row"]
+    assert shared_groups(dataset) == 0
+
+
+def test_too_few_groups_are_refused_unless_grouping_is_turned_off():
+    columns = {"patient_id": np.arange(N) // 50}
+    with pytest.raises(UserError, match=r"too few groups .*--group none"):
+        read(columns)
+    assert read(columns, group="none").test.groups is None
+    with pytest.raises(UserError, match="row 0, column 'ward': the group is missing"):
+        read({"ward": [None, *PATIENT[1:]]}, group="ward")
