@@ -25,7 +25,7 @@ LOOPED = 16  # circuits timed on the peers that run one at a time
 
 
 def steps_of(kind, width):
-    """Symbols 0..width-1 are the inputs. The axes are random, so that no fold is tuned to them."""
+    """Symbols 0..width-1 are the inputs. The axes are random, so that no route is tuned to them."""
     rng, weights = np.random.default_rng(width), itertools.count(width)
     steps = []
     for layer in range(LAYERS):

@@ -123,8 +123,8 @@ def test_circuits_that_start_from_amplitudes(seed, width, own_inputs):
     circuit = cirq.Circuit(start, random_gates(rng, qubits, 6, W))
     program = check(circuit, qubits, rng, own_inputs)
     weights, x = rng.normal(size=(11, 3)), rng.normal(size=3)
-    folded = quadratic_forms(*program.as_quadratic(), weights, 0) @ x @ x / (x @ x)
-    np.testing.assert_allclose(folded, program(weights, [x])[:, 0], rtol=0, atol=1e-12)
+    forms = quadratic_forms(*program.as_quadratic(), weights, 0) @ x @ x / (x @ x)
+    np.testing.assert_allclose(forms, program(weights, [x])[:, 0], rtol=0, atol=1e-12)
 
 
 @given(seeds)

@@ -1,8 +1,8 @@
-"""Chooses how each structure of a Program is evaluated: folded, as a state vector, or on qsim."""
+"""Chooses how each structure is evaluated: by Pauli propagation, as a state vector, or on qsim."""
 
 import numpy as np
 
-from metavqc.engine import folding, product, statevector
+from metavqc.engine import product, propagation, statevector
 from metavqc.engine.amplitudes import unit_vectors
 from metavqc.engine.cone import light_cone
 from metavqc.engine.lanes import WIDTH
@@ -30,15 +30,15 @@ class Evaluator:
         self.basis, self.columns = amplitudes["basis"].copy(), amplitudes["input"]
         self.live = light_cone(gates, terms)
         if len(amplitudes):
-            folded, widths = np.zeros(len(gates), bool), np.full(len(gates), qubits)
+            propagated, widths = np.zeros(len(gates), bool), np.full(len(gates), qubits)
         else:
-            *self.plan, widths = folding.plan(gates, self.live, terms, qubits, weights)
-            folded = np.diff(self.plan[2][:, folding.STEPS]) > 0
-        self.wide = np.flatnonzero(~folded & (widths > WIDEST_STATE))
-        self.narrow = ~folded & (widths <= WIDEST_STATE)
+            *self.plan, widths = propagation.plan(gates, self.live, terms, qubits, weights)
+            propagated = np.diff(self.plan[2][:, propagation.STEPS]) > 0
+        self.wide = np.flatnonzero(~propagated & (widths > WIDEST_STATE))
+        self.narrow = ~propagated & (widths <= WIDEST_STATE)
         self.width = int(widths[self.narrow].max(initial=0))
         # Rough seconds for a candidate and a sample, which decide whether threads pay.
-        self.fold_cost = 3e-10 * len(self.plan[1]) / len(gates) if folded.any() else 0.0
+        self.pauli_cost = 3e-10 * len(self.plan[1]) / len(gates) if propagated.any() else 0.0
         self.state_cost = (
             float(self.narrow.mean()) * gates.shape[1] * (2e-9 + 1e-10 * 2**self.width)
         )
@@ -49,10 +49,10 @@ class Evaluator:
         X is [1 or candidates, input, sample]: the kernels want the samples side by side.
         """
         pairs = out.shape[0] * out.shape[2]
-        if self.fold_cost:
-            folded = (self.gates, self.terms, self.qubits, *self.plan, self.products, W, X, out)
+        if self.pauli_cost:
+            propagated = (self.gates, self.terms, self.qubits, *self.plan, self.products, W, X, out)
             parallel_map(
-                lambda a, b: product.evaluate(a, b, *folded), len(out), pairs * self.fold_cost
+                lambda a, b: product.evaluate(a, b, *propagated), len(out), pairs * self.pauli_cost
             )
         if self.width or self.state_cost:
             start = _NO_AMPLITUDES

@@ -1,9 +1,9 @@
-"""Evaluates folded structures: Pauli sums over the Bloch vectors of a product state."""
+"""Evaluates propagated observables: Pauli sums over the Bloch vectors of a product state."""
 
 import numpy as np
 
 from metavqc.engine.elementary import cos_sin
-from metavqc.engine.folding import (
+from metavqc.engine.propagation import (
     ADD,
     ANGLE,
     BLOCH,
@@ -51,7 +51,7 @@ def bind_products(
 
 
 @inline
-def _fold(
+def propagate(
     gates: np.ndarray,
     terms: np.ndarray,
     mixes: np.ndarray,
@@ -79,7 +79,7 @@ def _fold(
 def _run_steps(
     steps: np.ndarray,
     gates: np.ndarray,
-    folded: tuple[np.ndarray, np.ndarray, np.ndarray],
+    propagated: tuple[np.ndarray, np.ndarray, np.ndarray],
     uploads: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     shift: int,
     work: np.ndarray,
@@ -88,7 +88,7 @@ def _run_steps(
     count: int,
 ) -> None:
     """One candidate on one tile of samples. Symbol s has tile s + shift of `uploads`."""
-    cosines, sines, coefficients = folded
+    cosines, sines, coefficients = propagated
     columns, kept_cos, kept_sin, tags = uploads
     blocks = -(-count // WIDTH)
     for row in range(len(steps)):
@@ -143,7 +143,7 @@ def _run_steps(
 def _run_samples(
     steps: np.ndarray,
     gates: np.ndarray,
-    folded: tuple[np.ndarray, np.ndarray, np.ndarray],
+    propagated: tuple[np.ndarray, np.ndarray, np.ndarray],
     uploads: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
     weights: int,
     shared: bool,
@@ -160,7 +160,7 @@ def _run_samples(
             store(uploads[0], (at + i) * TILE + (count - 1) // WIDTH, 0.0)
             copy(X, i * samples + first, uploads[0], (at + i) * SPAN, count)
             uploads[3][at + i, 0] = np.nan
-        _run_steps(steps, gates, folded, uploads, at - weights, work, out, first, count)
+        _run_steps(steps, gates, propagated, uploads, at - weights, work, out, first, count)
 
 
 @kernel
@@ -206,12 +206,12 @@ def evaluate(
         if len(products):
             bind_products(own_gates, products, weights + inputs, W[c], bound)
             own_gates = bound
-        folded = (cosines, sines, coefficients[: ends[s + 1, STRINGS]])
-        _fold(own_gates, terms, own_mixes, W[c], *folded)
+        propagated = (cosines, sines, coefficients[: ends[s + 1, STRINGS]])
+        propagate(own_gates, terms, own_mixes, W[c], *propagated)
         _run_samples(
             own_steps,
             own_gates,
-            folded,
+            propagated,
             uploads,
             weights,
             shared,

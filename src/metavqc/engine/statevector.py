@@ -144,7 +144,7 @@ def _overlap(
 
 @inline
 def _to_parities(state: np.ndarray, size: int) -> None:
-    """Leaves in row m the mean parity of index bits m: the chances' Walsh-Hadamard transform."""
+    """Leaves in row m the mean parity of index bits m: a Walsh-Hadamard transform."""
     for i in range(size):
         re, im = load(state, 2 * i), load(state, 2 * i + 1)
         store(state, i, re * re + im * im)

@@ -1,4 +1,4 @@
-"""Plans the fold of a structure: its observables as sums of Pauli strings on a product state.
+"""Plans Pauli propagation: a structure's observables as sums of strings on a product state.
 
 A qubit's gates before its first CNOT make a Bloch vector. If no input enters later, an observable
 can be carried backwards through the rest, the body, once per candidate. A plan has two lists:
@@ -164,7 +164,7 @@ def _plan_structure(
     mixes: np.ndarray,
     steps: np.ndarray,
 ) -> tuple[int, int, int]:
-    """Returns the numbers of mixes, steps and strings, or zeros if the fold does not pay."""
+    """Returns the numbers of mixes, steps and strings, or zeros if a state vector is cheaper."""
     body = np.empty(len(gates), np.bool_)
     if not _mark_body(gates, live, weights, body):
         return 0, 0, 0
