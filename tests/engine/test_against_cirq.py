@@ -44,6 +44,13 @@ TURNS_2 = [
     cirq.cphase,
     cirq.ms,
 ]
+TERMS = [
+    *[lambda s, t: s] * 4,
+    *[lambda s, t: s * t] * 2,
+    lambda s, t: s * sympy.atan(t),
+    lambda s, t: (np.pi - s) * (1 - t),
+    lambda s, t: sympy.tanh(s * t + s) / (2 + sympy.cos(t)),
+]
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -51,18 +58,21 @@ def pick(rng, options):
     return options[rng.integers(len(options))]
 
 
+def random_term(rng, symbols):
+    return pick(rng, TERMS)(pick(rng, symbols), pick(rng, symbols))
+
+
 def random_gates(rng, qubits, count, symbols, entangle=True):
     for _ in range(count):
         size = 2 if entangle and len(qubits) > 1 and rng.random() < 0.4 else 1
-        angle = (
-            sum(rng.normal() * pick(rng, symbols) for _ in range(rng.integers(3))) + rng.normal()
-        )
-        chance = rng.random()
-        if chance < 0.1:
+        parts = (random_term(rng, symbols) for _ in range(rng.integers(3)))
+        angle = sum(rng.normal() * part for part in parts) + rng.normal()
+        draw = rng.random()
+        if draw < 0.1:
             gate = cirq.MatrixGate(
                 cirq.testing.random_unitary(2**size, random_state=int(rng.integers(99)))
             )
-        elif chance < 0.5:
+        elif draw < 0.5:
             gate = pick(rng, FIXED_2 if size == 2 else FIXED_1)
         else:
             gate = pick(rng, TURNS_2 if size == 2 else TURNS_1)(angle)
@@ -100,6 +110,18 @@ def check(circuit, qubits, rng, own_inputs=False):
     np.testing.assert_allclose(program.pruned()(weights, inputs), got, rtol=0, atol=1e-12)
     exported = program(weights[:1], inputs[0, :1], backend="cirq")
     np.testing.assert_allclose(exported[0, 0], got[0, 0], rtol=0, atol=1e-9)
+
+    cotangent = rng.normal(size=got.shape[1:])
+    values, by_w, by_x = program.vjp(weights[2], inputs[2], cotangent, inputs=True)
+    np.testing.assert_allclose(values, got[2], rtol=0, atol=1e-12)
+    jacobian = program.gradient(weights[2], inputs[2])[1]
+    np.testing.assert_allclose(by_w, (jacobian * cotangent).sum(axis=(1, 2)), rtol=0, atol=1e-9)
+    # Cirq's own derivative, along one random direction through the weights and the inputs.
+    point, step = np.array([weights[2], inputs[2, 69]]), 1e-6 * rng.normal(size=(2, 3))
+    ahead, behind = (reference(circuit, observables, qubits, *point + s) for s in (step, -step))
+    by_w = program.vjp(weights[2], inputs[2, 69:], cotangent[69:])[1]
+    change = by_w @ step[0] + by_x[69] @ step[1]
+    assert change == pytest.approx(np.subtract(ahead, behind) @ cotangent[69] / 2, abs=1e-11)
     return program
 
 
@@ -123,6 +145,9 @@ def test_circuits_that_start_from_amplitudes(seed, width, own_inputs):
     circuit = cirq.Circuit(start, random_gates(rng, qubits, 6, W))
     program = check(circuit, qubits, rng, own_inputs)
     weights, x = rng.normal(size=(11, 3)), rng.normal(size=3)
+    if len(program.formulas):
+        assert program.as_quadratic() is None
+        program, weights = program.bound(weights[0]), weights[:, :0]
     forms = quadratic_forms(*program.as_quadratic(), weights, 0) @ x @ x / (x @ x)
     np.testing.assert_allclose(forms, program(weights, [x])[:, 0], rtol=0, atol=1e-12)
 
@@ -157,7 +182,7 @@ def test_qsim_agrees_on_angles_of_many_turns():
     rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(3)
     circuit = cirq.Circuit(random_gates(rng, qubits, 20, W + X))
     program = compile_circuit(circuit, random_observables(rng, qubits), weights=W, inputs=X)
-    values = rng.normal(size=(1, 3)) * 1e6, rng.normal(size=(2, 3))
+    values = rng.normal(size=(1, 3)) * 1e4, rng.normal(size=(2, 3))
     np.testing.assert_allclose(program(*values, "qsim"), program(*values), atol=1e-4)
 
 

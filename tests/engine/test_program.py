@@ -134,6 +134,34 @@ def test_threads_change_no_bit(monkeypatch, reupload):
     np.testing.assert_array_equal(*results)
 
 
+@pytest.mark.parametrize("late", [0, x])
+def test_threads_change_no_bit_of_a_gradient(monkeypatch, late):
+    program = compiled(cirq.ry(w * x)(b), cirq.CNOT(b, a), cirq.rx(w + late)(a))
+    X = np.random.default_rng(0).normal(size=(1001, 1))
+    whole = program.vjp([0.3], X, X, inputs=True)
+    monkeypatch.setattr(threads, "WORTHWHILE", 1e-9)
+    monkeypatch.setattr("metavqc.engine.adjoint.WORTHWHILE", 1e-9)
+    results = []
+    for count in ("1", "3"):
+        monkeypatch.setenv("OMP_NUM_THREADS", count)
+        results.append(program.vjp([0.3], X, X, inputs=True))
+    for one, three, unsplit in zip(*results, whole, strict=True):
+        np.testing.assert_array_equal(one, three)
+        np.testing.assert_allclose(one, unsplit, atol=1e-10)
+
+
+@pytest.mark.parametrize("backend", ["fast", "cirq"])
+def test_a_gradient_of_nothing_is_zero(backend):
+    for gates in ([], [cirq.H(a)], [cirq.ry(w * x)(b)], [cirq.CNOT(b, a), cirq.rz(x)(a)]):
+        _, by_w, by_x = compiled(*gates).vjp([1], [[1]], [[1]], backend, inputs=True)
+        assert (by_w.tolist(), by_x.tolist()) == ([0], [[0]])
+    program, none = compiled(cirq.ry(w * sympy.sin(x))(a)), np.zeros((0, 1))
+    assert program.vjp([1], none, none, backend)[1].tolist() == [0]
+    assert program.angles([1], none).shape == (0, 1)
+    with pytest.raises(UserError, match=r"cotangent must have shape .*\[1, 1\], not \[1\]"):
+        program.vjp([1], [[1]], [1], backend)
+
+
 @numba.njit
 def elementary_functions(values, out):
     rows = len(values) // lanes.WIDTH

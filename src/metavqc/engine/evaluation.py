@@ -34,6 +34,7 @@ class Evaluator:
         else:
             *self.plan, widths = propagation.plan(gates, self.live, terms, qubits, weights)
             propagated = np.diff(self.plan[2][:, propagation.STEPS]) > 0
+        self.widths = widths
         self.wide = np.flatnonzero(~propagated & (widths > WIDEST_STATE))
         self.narrow = ~propagated & (widths <= WIDEST_STATE)
         self.width = int(widths[self.narrow].max(initial=0))

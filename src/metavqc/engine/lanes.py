@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from metavqc.engine.jit import inline
+from metavqc.engine.jit import inline, routine
 
 WIDTH = 8
 Lanes = Any  # for annotations; the type exists only inside compiled code
@@ -103,6 +103,13 @@ def _bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
 
 
+def _total(builder: Any, value: Any) -> Any:
+    parts = [builder.extract_element(value, ir.IntType(32)(lane)) for lane in range(WIDTH)]
+    while len(parts) > 1:
+        parts = list(map(builder.fadd, parts[: len(parts) // 2], parts[len(parts) // 2 :]))
+    return parts[0]
+
+
 splat = _unary(_lanes, lambda builder, value: value)
 absolute = _unary(_lanes, _llvm("fabs"))
 nearest = _unary(_lanes, _llvm("rint"))
@@ -113,6 +120,7 @@ library_cos = _unary(_lanes, _llvm("cos"))
 to_single = _unary(_lanes, _to_single)  # rounds to float32 and back
 power_of_two = _unary(_lanes, _power_of_two)  # of whole numbers from -1022 to 1023
 bits = _unary(types.int64, _bits)  # a mask as an integer: bit i is lane i
+total = _unary(types.float64, _total)  # the sum of the lanes
 where: Any = intrinsic(
     lambda typing, mask, yes, no: (
         _lanes(mask, yes, no),
@@ -153,6 +161,14 @@ load, store = _access(_REALS)  # by row of lanes
 _read, _write = _access(ir.DoubleType())  # by element
 
 
+@routine
+def aligned_rows(count: int) -> np.ndarray:
+    """Empty rows of lanes, none of which straddles two cache lines, as Numba's own may."""
+    room = np.empty((count + 1) * WIDTH)
+    first = -np.int64(room.ctypes.data) // room.itemsize % WIDTH
+    return room[first : first + count * WIDTH].reshape(count, WIDTH)
+
+
 @inline
 def copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int) -> None:
     """Copies `count` values between C-contiguous arrays, which are indexed as if flat."""
@@ -163,6 +179,11 @@ def copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int
     for i in range(0, count - WIDTH, WIDTH):
         _write(target, at + i, _read(source, start + i))
     _write(target, at + count - WIDTH, _read(source, start + count - WIDTH))
+
+
+@inline
+def add(rows: np.ndarray, row: int, value: Lanes) -> None:
+    store(rows, row, load(rows, row) + value)
 
 
 @inline

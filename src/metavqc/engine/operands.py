@@ -57,16 +57,16 @@ class Operands:
         return _packed(weights), _packed(columns)
 
     def pull_back(
-        self, w: np.ndarray, X: np.ndarray, by_w: np.ndarray, by_x: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Derivatives by the kernels' weights and inputs [input, sample] as the Program's."""
-        given = w[None], X[None]
-        if self.of_weights:
-            by_w = self.of_weights.pull_back(self.of_weights(*given), by_w[:, None, None])[
-                0
-            ].ravel()
-        if self.of_inputs and by_x is not None:
-            mixed, by_x = self.of_inputs.pull_back(self.of_inputs(*given), by_x[:, None])
+        self, w: np.ndarray, X: np.ndarray, by_w: np.ndarray, by_x: np.ndarray, inputs: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Derivatives by the kernels' weights and inputs [input, sample] as the Program's.
+
+        Those by the inputs are valid only with `inputs`.
+        """
+        if formulas := self.of_weights:
+            by_w = formulas.pull_back(formulas(w[None], X[None]), by_w[:, None, None])[0].ravel()
+        if (formulas := self.of_inputs) and (inputs or len(formulas.weights)):
+            mixed, by_x = formulas.pull_back(formulas(w[None], X[None]), by_x[:, None])
             return by_w + mixed.sum(axis=(1, 2)), by_x[:, 0]
         return by_w, by_x
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from metavqc.engine.elementary import cos_sin
+from metavqc.engine.jit import inline, kernel
+from metavqc.engine.lanes import WIDTH, aligned_rows, copy, load, splat, store, turn
 from metavqc.engine.propagation import (
     ADD,
     ANGLE,
@@ -20,21 +22,11 @@ from metavqc.engine.propagation import (
     UPLOAD,
     UPLOAD_SUM,
 )
-from metavqc.engine.jit import inline, kernel
-from metavqc.engine.lanes import WIDTH, copy, load, splat, store, turn
 
 TILE = 8  # rows of lanes that one step handles; the work space then stays in the first cache
 SPAN = TILE * WIDTH
 _NEXT_AXIS = (1, 2, 0, 1)
-
-
-@inline
-def _cos_sin_rows(cosines: np.ndarray, sines: np.ndarray, first: int, count: int) -> None:
-    """Replaces angles, held in `cosines`, by their cosines and sines."""
-    for row in range(first, first + count):
-        cos, sin = cos_sin(load(cosines, row))
-        store(cosines, row, cos)
-        store(sines, row, sin)
+Uploads = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # columns, cosines, sines, tags
 
 
 @inline
@@ -65,7 +57,10 @@ def propagate(
         symbol = gates[g]["symbol"]
         value = weights[symbol] if 0 <= symbol < len(weights) else 0.0
         cosines[g] = gates[g]["offset"] + gates[g]["scale"] * value
-    _cos_sin_rows(cosines, sines, 0, len(cosines) // WIDTH)
+    for row in range(len(cosines) // WIDTH):
+        cos, sin = cos_sin(load(cosines, row))
+        store(cosines, row, cos)
+        store(sines, row, sin)
     for slot in range(len(coefficients)):
         coefficients[slot] = terms[slot]["coefficient"] if slot < len(terms) else 0.0
     for row in range(len(mixes)):
@@ -76,11 +71,39 @@ def propagate(
 
 
 @inline
-def _run_steps(
+def keep_cos_sin(uploads: Uploads, tile: int, blocks: int, scale: float, offset: float) -> None:
+    """Renews a tile's cosines and sines, unless its tag says that they are for this angle."""
+    columns, kept_cos, kept_sin, tags = uploads
+    if tags[tile, 0] != scale or tags[tile, 1] != offset:
+        tags[tile, 0], tags[tile, 1] = scale, offset
+        for b in range(tile * TILE, tile * TILE + blocks):
+            cos, sin = cos_sin(offset + scale * load(columns, b))
+            store(kept_cos, b, cos)
+            store(kept_sin, b, sin)
+
+
+@inline
+def fetch(X: np.ndarray, first: int, count: int, uploads: Uploads, at: int) -> None:
+    """Copies `count` samples of each input to the tiles from `at` up."""
+    for i in range(len(X)):
+        store(uploads[0], (at + i) * TILE + (count - 1) // WIDTH, 0.0)
+        copy(X, i * X.shape[1] + first, uploads[0], (at + i) * SPAN, count)
+        uploads[3][at + i, 0] = np.nan
+
+
+@inline
+def plane(gate: np.void) -> tuple[int, int]:
+    """The first rows of the two Bloch components that a rotation turns."""
+    x = BLOCH + 3 * gate["target"]
+    return (x + _NEXT_AXIS[gate["kind"]]) * TILE, (x + _NEXT_AXIS[gate["kind"] + 1]) * TILE
+
+
+@inline
+def run_steps(
     steps: np.ndarray,
     gates: np.ndarray,
     propagated: tuple[np.ndarray, np.ndarray, np.ndarray],
-    uploads: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    uploads: Uploads,
     shift: int,
     work: np.ndarray,
     out: np.ndarray,
@@ -89,7 +112,7 @@ def _run_steps(
 ) -> None:
     """One candidate on one tile of samples. Symbol s has tile s + shift of `uploads`."""
     cosines, sines, coefficients = propagated
-    columns, kept_cos, kept_sin, tags = uploads
+    columns, kept_cos, kept_sin, _ = uploads
     blocks = -(-count // WIDTH)
     for row in range(len(steps)):
         operation, i = steps[row, 0], np.uint32(steps[row, 1])
@@ -113,8 +136,7 @@ def _run_steps(
                 store(work, TOTAL * TILE + b, 0.0)
         else:
             gate = gates[i]
-            left = (BLOCH + 3 * gate["target"] + _NEXT_AXIS[gate["kind"]]) * TILE
-            right = (BLOCH + 3 * gate["target"] + _NEXT_AXIS[gate["kind"] + 1]) * TILE
+            left, right = plane(gate)
             tile, scale, offset = gate["symbol"] + shift, gate["scale"], gate["offset"]
             at = tile * TILE
             if operation == TURN:
@@ -122,11 +144,7 @@ def _run_steps(
                 for b in range(blocks):
                     turn(work, left + b, right + b, cos, sin)
             elif operation == UPLOAD:
-                if tags[tile, 0] != scale or tags[tile, 1] != offset:
-                    tags[tile, 0], tags[tile, 1] = scale, offset
-                    for b in range(at, at + blocks):
-                        store(kept_cos, b, offset + scale * load(columns, b))
-                    _cos_sin_rows(kept_cos, kept_sin, at, blocks)
+                keep_cos_sin(uploads, tile, blocks, scale, offset)
                 for b in range(blocks):
                     turn(work, left + b, right + b, load(kept_cos, at + b), load(kept_sin, at + b))
             else:
@@ -144,7 +162,7 @@ def _run_samples(
     steps: np.ndarray,
     gates: np.ndarray,
     propagated: tuple[np.ndarray, np.ndarray, np.ndarray],
-    uploads: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    uploads: Uploads,
     weights: int,
     shared: bool,
     fetched: bool,
@@ -156,11 +174,9 @@ def _run_samples(
     for first in range(0, samples, SPAN):
         count = min(SPAN, samples - first)
         at = first // SPAN * inputs if shared else 0
-        for i in range(0 if fetched else inputs):
-            store(uploads[0], (at + i) * TILE + (count - 1) // WIDTH, 0.0)
-            copy(X, i * samples + first, uploads[0], (at + i) * SPAN, count)
-            uploads[3][at + i, 0] = np.nan
-        _run_steps(steps, gates, propagated, uploads, at - weights, work, out, first, count)
+        if not fetched:
+            fetch(X, first, count, uploads, at)
+        run_steps(steps, gates, propagated, uploads, at - weights, work, out, first, count)
 
 
 @kernel
@@ -186,15 +202,15 @@ def evaluate(
     for s in range(len(ends)):
         most = max(most, ends[s, STRINGS])
     coefficients = np.empty(most)
-    work = np.empty((BLOCH + 4 * qubits) * SPAN)
+    work = aligned_rows((BLOCH + 4 * qubits) * TILE)
     for row in range(BLOCH * TILE):
         store(work, row, 1.0 if row // TILE == ONES else 0.0)
     # Candidates that share their samples share the inputs' columns, cosines and sines. A tile's
     # tag is the scale and offset for which its cosines and sines were computed.
     shared = len(X) == 1 and stop - start > 1
     tiles = inputs * (-(-samples // SPAN) if shared else 1)
-    columns, tags = np.empty(tiles * SPAN), np.empty((tiles, 2))
-    uploads = (columns, np.empty(tiles * SPAN), np.empty(tiles * SPAN), tags)
+    columns, tags = aligned_rows(tiles * TILE), np.empty((tiles, 2))
+    uploads = (columns, aligned_rows(tiles * TILE), aligned_rows(tiles * TILE), tags)
     bound, fetched = np.empty(gates.shape[1], gates.dtype), False
 
     for c in range(start, stop):

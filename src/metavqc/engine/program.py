@@ -18,6 +18,7 @@ from metavqc.errors import UserError
 if TYPE_CHECKING:
     import cirq
 
+    from metavqc.engine.adjoint import Adjoint
     from metavqc.engine.evaluation import Evaluator
 
 __all__ = ["CNOT", "GATE", "IDLE", "NO_SYMBOL", "RX", "RY", "RZ", "TERM", "Program", "require_size"]
@@ -66,7 +67,8 @@ class Program(Tape):
     ) -> tuple[np.ndarray, ...]:
         """Values [samples, outputs], and the gradient [weights] of sum(cotangent * values).
 
-        With `inputs`, its gradient by X [samples, inputs] comes third.
+        With `inputs`, its gradient by X [samples, inputs] comes third. The fast backend uses the
+        adjoint method, and the others parameter shifts.
         """
         w, X = self._one_candidate(w, X)
         cotangent = reals(cotangent)
@@ -75,6 +77,8 @@ class Program(Tape):
                 f"the cotangent must have shape [samples, outputs], {[len(X), self.outputs]}, "
                 f"not {list(cotangent.shape)}"
             )
+        if backend == "fast" and self._adjoint.fits:
+            return self._adjoint(w, X, cotangent, inputs)
         values, by_w, by_x = self._shifted(w, X, backend, inputs)
         by_w, by_x = np.einsum("wos,so->w", by_w, cotangent), (by_x * cotangent.T).sum(axis=1)
         return (values, by_w, by_x.T) if inputs else (values, by_w)
@@ -197,6 +201,12 @@ class Program(Tape):
         tape, products = self._operands.tape, self._operands.products
         gates, terms = np.array(tape.gates, GATE, order="C", ndmin=2), np.array(tape.terms, TERM)
         return Evaluator(gates, terms, tape.amplitudes, tape.qubits, tape.weights, products)
+
+    @cached_property
+    def _adjoint(self) -> "Adjoint":
+        from metavqc.engine.adjoint import Adjoint
+
+        return Adjoint(self._evaluator, self._operands)
 
     def _one_candidate(
         self, w: ArrayLike | None, X: ArrayLike | None

@@ -17,6 +17,7 @@ from metavqc.engine.jit import inline, kernel, routine
 from metavqc.engine.lanes import count_bits
 
 ADD, SUBTRACT, MULTIPLY, RESET, EMIT, TURN, UPLOAD, ADD_ANGLE, UPLOAD_SUM = range(9)
+SUM_STEPS = ADD, SUBTRACT, MULTIPLY, EMIT  # these follow all that make the Bloch vectors
 ONES, TOTAL, ANGLE, BLOCH = range(4)  # rows of the work space; each qubit's x, y, z start at BLOCH
 MIXES, STEPS, STRINGS = range(3)  # columns of a plan's sizes
 MAX_ROWS = 1 << 19

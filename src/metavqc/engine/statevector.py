@@ -14,40 +14,66 @@ import numpy as np
 from metavqc.engine.elementary import cos_sin
 from metavqc.engine.gates import CNOT
 from metavqc.engine.jit import inline, kernel
-from metavqc.engine.lanes import WIDTH, Lanes, count_bits, load, splat, store, turn
+from metavqc.engine.lanes import WIDTH, Lanes, aligned_rows, count_bits, load, splat, store, turn
 
+Four = tuple[Lanes, Lanes, Lanes, Lanes]
 FLIP, READ, TURNED = range(3)  # columns of a frame, which has a row per qubit
+
+
+@inline
+def quaternion(turns: np.ndarray, at: int) -> Four:
+    row = 4 * at
+    return load(turns, row), load(turns, row + 1), load(turns, row + 2), load(turns, row + 3)
+
+
+@inline
+def pair_at(pair: int, flip: int, read: int) -> tuple[int, int]:
+    """The indices of two amplitudes that differ in one qubit, which is 0 in the first."""
+    i = pair + (pair & -(flip & -flip))  # has a zero at the lowest flipped bit
+    i ^= flip & -(count_bits(i & read) & 1)
+    return i, i ^ flip
+
+
+@inline
+def turn_pair(state: np.ndarray, i: int, j: int, by: Four) -> Four:
+    """Applies a - i(bX + cY + dZ) to amplitudes i and j. Returns their parts as they were."""
+    a, b, c, d = by
+    re0, im0 = load(state, 2 * i), load(state, 2 * i + 1)
+    re1, im1 = load(state, 2 * j), load(state, 2 * j + 1)
+    store(state, 2 * i, a * re0 + d * im0 - c * re1 + b * im1)
+    store(state, 2 * i + 1, a * im0 - d * re0 - c * im1 - b * re1)
+    store(state, 2 * j, c * re0 + b * im0 + a * re1 - d * im1)
+    store(state, 2 * j + 1, c * im0 - b * re0 + a * im1 + d * re1)
+    return re0, im0, re1, im1
+
+
+@inline
+def turn_qubit(state: np.ndarray, size: int, flip: int, read: int, by: Four) -> None:
+    """One pass over the state. A qubit whose `flip` is `size` is new, and doubles it."""
+    if flip < size:
+        for pair in range(size // 2):
+            i, j = pair_at(pair, flip, read)
+            turn_pair(state, i, j, by)
+        return
+    a, b, c, d = by
+    for i in range(size):
+        re, im = load(state, 2 * i), load(state, 2 * i + 1)
+        store(state, 2 * i, a * re + d * im)
+        store(state, 2 * i + 1, a * im - d * re)
+        store(state, 2 * (size + i), c * re + b * im)
+        store(state, 2 * (size + i) + 1, c * im - b * re)
 
 
 @inline
 def _apply(state: np.ndarray, size: int, frame: np.ndarray, turns: np.ndarray, qubit: int) -> int:
     """Applies a qubit's pending quaternion. Returns the size, which doubles for a new qubit."""
-    a, b = load(turns, 4 * qubit), load(turns, 4 * qubit + 1)
-    c, d = load(turns, 4 * qubit + 2), load(turns, 4 * qubit + 3)
-    flip, read = frame[qubit, FLIP], frame[qubit, READ]
-    if not flip:
-        for i in range(size):
-            re, im = load(state, 2 * i), load(state, 2 * i + 1)
-            store(state, 2 * i, a * re + d * im)
-            store(state, 2 * i + 1, a * im - d * re)
-            store(state, 2 * (size + i), c * re + b * im)
-            store(state, 2 * (size + i) + 1, c * im - b * re)
-        frame[qubit, FLIP], frame[qubit, READ] = size, size
-        size *= 2
-    elif frame[qubit, TURNED]:
-        above = -(flip & -flip)
-        for pair in range(size // 2):
-            i = pair + (pair & above)  # has a zero at the lowest flipped bit
-            i ^= flip & -(count_bits(i & read) & 1)
-            j = i ^ flip
-            re0, im0 = load(state, 2 * i), load(state, 2 * i + 1)
-            re1, im1 = load(state, 2 * j), load(state, 2 * j + 1)
-            store(state, 2 * i, a * re0 + d * im0 - c * re1 + b * im1)
-            store(state, 2 * i + 1, a * im0 - d * re0 - c * im1 - b * re1)
-            store(state, 2 * j, c * re0 + b * im0 + a * re1 - d * im1)
-            store(state, 2 * j + 1, c * im0 - b * re0 + a * im1 + d * re1)
+    new = not frame[qubit, FLIP]
+    if new:
+        frame[qubit, FLIP] = frame[qubit, READ] = size
+    if new or frame[qubit, TURNED]:
+        turn_qubit(state, size, frame[qubit, FLIP], frame[qubit, READ], quaternion(turns, qubit))
     _clear(frame, turns, qubit)
-    return size
+    return size << new
 
 
 @inline
@@ -58,7 +84,7 @@ def _clear(frame: np.ndarray, turns: np.ndarray, qubit: int) -> None:
 
 
 @inline
-def _rotate(turns: np.ndarray, qubit: int, axis: int, cos: Lanes, sin: Lanes) -> None:
+def rotate(turns: np.ndarray, qubit: int, axis: int, cos: Lanes, sin: Lanes) -> None:
     real = 4 * qubit
     turn(turns, real, real + 1 + axis, cos, sin)
     turn(turns, real + 1 + (axis + 1) % 3, real + 1 + (axis + 2) % 3, cos, sin)
@@ -101,7 +127,7 @@ def _evolve(
             frame[control, FLIP] ^= frame[target, FLIP]
             frame[target, READ] ^= frame[control, READ]
         else:
-            _rotate(turns, target, kind, load(halves, 2 * g), load(halves, 2 * g + 1))
+            rotate(turns, target, kind, load(halves, 2 * g), load(halves, 2 * g + 1))
             frame[target, TURNED] = 1
     for qubit in range(len(frame)):
         if frame[qubit, TURNED]:
@@ -110,7 +136,7 @@ def _evolve(
 
 
 @inline
-def _masks(frame: np.ndarray, term: np.void) -> tuple[int, int]:
+def masks(frame: np.ndarray, term: np.void) -> tuple[int, int]:
     """The index bits that a term flips, and those that give its sign. A flip of -1 means zero."""
     flip, read = 0, 0
     for qubit in range(len(frame)):
@@ -128,7 +154,7 @@ def _overlap(
     state: np.ndarray, left: int, right: int, size: int, frame: np.ndarray, term: np.void
 ) -> Lanes:
     """Re <left| term |right>, for the states that start at those amplitudes."""
-    flip, read = _masks(frame, term)
+    flip, read = masks(frame, term)
     if flip < 0:
         return splat(0.0)
     ys = count_bits(term["x"] & term["z"])  # each Y is i X Z
@@ -143,11 +169,8 @@ def _overlap(
 
 
 @inline
-def _to_parities(state: np.ndarray, size: int) -> None:
-    """Leaves in row m the mean parity of index bits m: a Walsh-Hadamard transform."""
-    for i in range(size):
-        re, im = load(state, 2 * i), load(state, 2 * i + 1)
-        store(state, i, re * re + im * im)
+def walsh_hadamard(state: np.ndarray, size: int) -> None:
+    """Leaves in row m the sum of the rows, each signed by the parity of its index bits m."""
     for level in range(count_bits(size - 1)):
         for pair in range(size // 2):
             i = pair + (pair & -(1 << level))
@@ -157,20 +180,30 @@ def _to_parities(state: np.ndarray, size: int) -> None:
 
 
 @inline
-def _measure(
-    state: np.ndarray, size: int, frame: np.ndarray, terms: np.ndarray, totals: np.ndarray
-) -> None:
-    together = len(terms) > 3  # strings of Z alone then share one transform
+def share_transform(terms: np.ndarray) -> bool:
+    """Whether the terms are many strings of Z alone, which one transform serves."""
+    together = len(terms) > 3
     for t in range(len(terms)):
         together &= terms[t]["x"] == 0
+    return together
+
+
+@inline
+def measure(
+    state: np.ndarray, size: int, frame: np.ndarray, terms: np.ndarray, totals: np.ndarray
+) -> None:
+    together = share_transform(terms)
     if together:
-        _to_parities(state, size)
+        for i in range(size):
+            re, im = load(state, 2 * i), load(state, 2 * i + 1)
+            store(state, i, re * re + im * im)
+        walsh_hadamard(state, size)
     for output in range(len(totals)):
         store(totals, output, 0.0)
     for t in range(len(terms)):
         term = terms[t]
         if together:
-            value = term["coefficient"] * load(state, _masks(frame, term)[1])
+            value = term["coefficient"] * load(state, masks(frame, term)[1])
         else:
             value = _overlap(state, 0, 0, size, frame, term)
         store(totals, term["output"], load(totals, term["output"]) + value)
@@ -199,7 +232,7 @@ def evaluate(
     `amplitudes` on those basis states.
     """
     weights, (_, inputs, samples) = W.shape[1], X.shape
-    state = np.empty((2 << width, WIDTH))
+    state = aligned_rows(2 << width)
     values = np.zeros((weights + inputs + len(products), WIDTH))
     halves, turns = np.empty((2 * gates.shape[1], WIDTH)), np.empty((4 * qubits, WIDTH))
     frame, totals = np.empty((qubits, 3), np.int64), np.empty((out.shape[1], WIDTH))
@@ -232,7 +265,7 @@ def evaluate(
         size = _evolve(
             state, size, gates[structure], live[structure], values, halves, changed, frame, turns
         )
-        _measure(state, size, frame, terms, totals)
+        measure(state, size, frame, terms, totals)
         for lane in range(count):
             c, s = divmod(pair + lane, samples)
             for output in range(len(totals)):

@@ -1,0 +1,207 @@
+"""The adjoint method (Jones and Gacon 2020) on state vectors, with a sample in each lane.
+
+The state ψ and λ = observables · ψ are taken back through the passes of `statevector`. One sweep
+gives a qubit's torque, Im <λ|(X, Y, Z)|ψ>. That is the derivative by a turn about each axis, and
+it turns back through the qubit's rotations as any vector does.
+"""
+
+import numpy as np
+
+from metavqc.engine.elementary import cos_sin
+from metavqc.engine.gates import CNOT
+from metavqc.engine.jit import inline, kernel
+from metavqc.engine.lanes import WIDTH, add, aligned_rows, count_bits, load, splat, store, turn
+from metavqc.engine.product import bind_products
+from metavqc.engine.slopes import collect, credit, first_row
+from metavqc.engine.statevector import (
+    FLIP,
+    READ,
+    masks,
+    measure,
+    pair_at,
+    quaternion,
+    rotate,
+    share_transform,
+    turn_pair,
+    turn_qubit,
+    walsh_hadamard,
+)
+
+# A pass turns one qubit of a state of `size` amplitudes by the gates order[first:last].
+PASS = np.dtype([(name, np.int64) for name in ("size", "flip", "read", "first", "last", "varies")])
+
+
+def schedule(
+    gates: np.ndarray, live: np.ndarray, qubits: int, weights: int, size: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The passes that `statevector` makes, their gates' order, and the final frame and size."""
+    frame = np.zeros((qubits, 3), np.int64)
+    frame[:, FLIP] = frame[:, READ] = (size > 1) << np.arange(qubits)
+    pending: list[list[int]] = [[] for _ in range(qubits)]
+    order: list[int] = []
+    passes, uploads = [], gates["symbol"] >= weights
+
+    def apply(qubit: int) -> None:
+        nonlocal size
+        own, pending[qubit], new = pending[qubit], [], not frame[qubit, FLIP]
+        if new:
+            frame[qubit, FLIP] = frame[qubit, READ] = size
+        if new or own:
+            span = len(order), len(order) + len(own)
+            passes.append((size, frame[qubit, FLIP], frame[qubit, READ], *span, uploads[own].any()))
+            order.extend(own)
+        size <<= new
+
+    for g, (kind, target, control, *_) in enumerate(gates.tolist()):
+        if live[g] and kind == CNOT:
+            apply(control)
+            apply(target)
+            frame[control, FLIP] ^= frame[target, FLIP]
+            frame[target, READ] ^= frame[control, READ]
+        elif live[g]:
+            pending[target].append(g)
+    for qubit in range(qubits):
+        if pending[qubit]:
+            apply(qubit)
+    return np.array(passes, PASS), np.array(order, np.int64), frame, size
+
+
+@inline
+def _observe(
+    state: np.ndarray,
+    size: int,
+    frame: np.ndarray,
+    terms: np.ndarray,
+    cotangent: np.ndarray,
+    block: int,
+    out: np.ndarray,
+) -> None:
+    """Leaves in `out` the sum of the terms, each times its output's cotangent, times the state."""
+    together = share_transform(terms)
+    for row in range(size if together else 2 * size):
+        store(out, row, 0.0)
+    for t in range(len(terms)):
+        term = terms[t]
+        flip, read = masks(frame, term)
+        ys = count_bits(term["x"] & term["z"])  # each Y is i X Z
+        odd, row = ys & 1, first_row(cotangent, term["output"]) + block
+        factor = term["coefficient"] * (1 - (ys & 2)) * load(cotangent, row)
+        if together:
+            add(out, read, factor)
+            continue
+        turned = (1.0 - 2.0 * odd) * factor
+        for i in range(size if flip >= 0 else 0):
+            sign = 1.0 - 2.0 * (count_bits(i & read) & 1)
+            add(out, 2 * (i ^ flip) + odd, sign * factor * load(state, 2 * i))
+            add(out, 2 * (i ^ flip) + 1 - odd, sign * turned * load(state, 2 * i + 1))
+    if together:
+        walsh_hadamard(out, size)
+        for i in range(size - 1, -1, -1):
+            diagonal = load(out, i)
+            store(out, 2 * i, diagonal * load(state, 2 * i))
+            store(out, 2 * i + 1, diagonal * load(state, 2 * i + 1))
+
+
+@inline
+def _undo(
+    state: np.ndarray,
+    back: np.ndarray,
+    step: np.void,
+    turns: np.ndarray,
+    torques: np.ndarray,
+    p: int,
+) -> None:
+    """Takes ψ and λ back through pass p, and adds the torque at its end to `torques`."""
+    a, b, c, d = quaternion(turns, p)
+    inverse = a, 0.0 - b, 0.0 - c, 0.0 - d
+    flip, read = step["flip"], step["read"]
+    x, y, z = splat(0.0), splat(0.0), splat(0.0)
+    for pair in range(step["size"] if flip == step["size"] else step["size"] // 2):
+        i, j = pair_at(pair, flip, read)
+        re0, im0, re1, im1 = turn_pair(state, i, j, inverse)
+        bra_re0, bra_im0, bra_re1, bra_im1 = turn_pair(back, i, j, inverse)
+        x = x + bra_re0 * im1 - bra_im0 * re1 + bra_re1 * im0 - bra_im1 * re0
+        y = y - bra_re0 * re1 - bra_im0 * im1 + bra_re1 * re0 + bra_im1 * im0
+        z = z + bra_re0 * im0 - bra_im0 * re0  # the other half is equal, since <λ|ψ> is real
+    add(torques, 3 * p, x)
+    add(torques, 3 * p + 1, y)
+    add(torques, 3 * p + 2, 2.0 * z)
+
+
+@kernel
+def differentiate(
+    start: int,
+    stop: int,
+    gates: np.ndarray,
+    terms: np.ndarray,
+    products: np.ndarray,
+    passes: np.ndarray,
+    order: np.ndarray,
+    frame: np.ndarray,
+    size: int,
+    basis: np.ndarray,
+    amplitudes: np.ndarray,
+    w: np.ndarray,
+    X: np.ndarray,
+    cotangent: np.ndarray,
+    values: np.ndarray,
+    by_x: np.ndarray,
+    by_w: np.ndarray,
+) -> None:
+    """Fills `values`, and adds to the derivatives, for the blocks start..stop.
+
+    `amplitudes` [basis, sample] are replaced by the derivatives by them.
+    """
+    weights, bound = len(w), np.empty(len(gates), gates.dtype)
+    bind_products(gates, products, weights + len(X), w, bound)
+    state, back = aligned_rows(2 * size), aligned_rows(2 * size)
+    halves, turns = aligned_rows(2 * len(gates)), aligned_rows(4 * len(passes))
+    totals = aligned_rows(len(values))
+    torques, sums = np.zeros((3 * len(passes), WIDTH)), np.zeros((len(gates), WIDTH))
+    for block in range(start, stop):
+        for row in range(2 * size if len(basis) else 2):
+            store(state, row, 0.0 if row or len(basis) else 1.0)
+        for i in range(len(basis)):
+            store(state, 2 * basis[i], load(amplitudes, first_row(amplitudes, i) + block))
+        for p in range(len(passes)):
+            step = passes[p]
+            if step["varies"] or block == start:  # a pass with no input is the same in each block
+                for part in range(4):
+                    store(turns, 4 * p + part, 0.0 if part else 1.0)
+                for at in range(step["first"], step["last"]):
+                    gate = bound[order[at]]
+                    symbol = gate["symbol"]
+                    if symbol >= weights or block == start:
+                        value = splat(w[symbol] if 0 <= symbol < weights else 0.0)
+                        if symbol >= weights:
+                            value = load(X, first_row(X, symbol - weights) + block)
+                        cos, sin = cos_sin(0.5 * (gate["offset"] + gate["scale"] * value))
+                        store(halves, 2 * at, cos)
+                        store(halves, 2 * at + 1, sin)
+                    rotate(turns, p, gate["kind"], load(halves, 2 * at), load(halves, 2 * at + 1))
+            turn_qubit(state, step["size"], step["flip"], step["read"], quaternion(turns, p))
+
+        for row in range(2 * size):  # measuring may overwrite what it is given
+            store(back, row, load(state, row))
+        measure(back, size, frame, terms, totals)
+        for output in range(len(values)):
+            store(values, first_row(values, output) + block, load(totals, output))
+        _observe(state, size, frame, terms, cotangent, block, back)
+
+        for p in range(len(passes) - 1, -1, -1):
+            step = passes[p]
+            _undo(state, back, step, turns, torques, p)
+            if not step["varies"] and block < stop - 1:  # its torques add up over the blocks
+                continue
+            for at in range(step["last"] - 1, step["first"] - 1, -1):
+                g = order[at]
+                axis = bound[g]["kind"]
+                add(sums, g, credit(bound[g], load(torques, 3 * p + axis), weights, block, X, by_x))
+                cos, sin = load(halves, 2 * at), load(halves, 2 * at + 1)
+                first, second = 3 * p + (axis + 2) % 3, 3 * p + (axis + 1) % 3
+                turn(torques, first, second, cos * cos - sin * sin, 2.0 * cos * sin)
+            for axis in range(3):
+                store(torques, 3 * p + axis, 0.0)
+        for i in range(len(basis)):
+            store(amplitudes, first_row(amplitudes, i) + block, 2.0 * load(back, 2 * basis[i]))
+    collect(gates, products, weights + len(X), sums, by_w)
