@@ -97,7 +97,8 @@ classification:
   # digits and wdbc are embedded. The others join in once `make data` has put them in data/raw.
   # Your own file: {dataset: patients.csv, label: diagnosis}. All classes: {dataset: digits, classes: all}.
   datasets: [digits, wdbc, breastmnist, chestmnist, octmnist, pneumoniamnist, organamnist, organcmnist, organsmnist, mnist]
-  hide_images: []                                # sets whose images the report must not show
+  show_images: []                                # sets of your own whose images the report may show
+  hide_images: []                                # public sets whose images it must not
 
   presets:
     paper:
@@ -110,7 +111,8 @@ classification:
         pso: {population: 50, iterations: 100, inertia: [0.9, 0.4], cognitive: [2.5, 0.5], social: [0.5, 2.5], max_velocity: 1}
         sa: {temperature: 0.01}
         adam: {learning_rate: 0.01, batch_size: 32, epochs: 100, loss: cross_entropy}
-      methods:                                   # the first is the default
+      default_method: pso-80
+      methods:
         pso-80:
           optimizer: pso
           settings: {spread: null, sigma: 0.1}   # the first candidates are uniform in [0, 1]
@@ -141,6 +143,7 @@ classification:
         hs: {bandwidth: 0.05}
         spsa: {sigma: 0.03, learning_rate: 0.1}
         adam: {learning_rate: 0.01, epochs: 30}
+      default_method: cma
       methods:
         cma: {optimizer: cma, settings: {spread: 0.2}}
         random: {optimizer: random, settings: {spread: 0.1}}
@@ -158,7 +161,7 @@ classification:
         logistic: {control: logistic, settings: {c: 10}}
         svc: {control: svc, data: {scaling: minmax}, settings: {c: 3, max_samples: 10000}}
 
-  # Other readings of what the paper leaves open. Each changes the first method of `paper`.
+  # Other readings of what the paper leaves open. Each changes the default method of `paper`.
   readings:
     equal bins: {search: {mapping: bins}}
     last qubit read: {readout: -1}

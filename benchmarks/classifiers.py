@@ -13,15 +13,16 @@ import qsimcirq
 
 from metavqc.classification.data.catalogue import is_present
 from metavqc.classification.data.prepare import prepare
+from metavqc.engine.edits import reading
 from metavqc.engine.program import CNOT, IDLE, Program
+from metavqc.models.heads import Born
+from metavqc.models.model import Model
 from metavqc.optimizers import optimizer
 from metavqc.params import load_section
-from metavqc.store.journal import Journal
-from metavqc.studies.classification import adam
-from metavqc.studies.classification.champion import reading
-from metavqc.studies.classification.fitness import Fitness
-from metavqc.studies.classification.genomes import AngleGenome, GateGenome
+from metavqc.studies.classification.fitting import Fit
+from metavqc.studies.classification.genomes import GateGenome
 from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.problem import DatasetProblem
 from metavqc.studies.classification.train import train
 
 PEERS = "peers.txt"
@@ -59,8 +60,12 @@ def template_of(config):
 
 
 def swarms(config, X, y):
-    genome = GateGenome(template_of(config), config.search)
-    fitness = Fitness(genome, config, X, y)
+    genome = GateGenome(Model(template_of(config), head=Born()), config.search)
+    problem = DatasetProblem(config, (X, y))
+
+    def fitness(vectors):
+        return problem.score(*genome.decode(vectors), (0, 0, 0, 1))[:, 0]
+
     search = optimizer("pso", genome.x0, bounds=genome.bounds, **config.settings)
     for _ in range(90):
         search.tell(fitness(search.ask()))
@@ -71,7 +76,7 @@ def swarms(config, X, y):
         "qsim, one sweep": (on_qsim, LOOPED_SAMPLES),
     }
     for kind, vectors in ("random", random), ("trained", np.tile(search.ask(), (10, 1))):
-        batch = genome.decode(vectors[:PEER_CANDIDATES]).program
+        batch = genome.decode(vectors[:PEER_CANDIDATES])[0].program
         expected, costs = batch(None, X)[..., 0], {}
         for name, (peer, count) in peers.items():
 
@@ -138,9 +143,10 @@ def main():
         compiled = compile_template(config.circuit)
         return measure.typical(lambda: train(config, features, compiled))
 
-    peer, genome = adam_with_jax(descent, X, y), AngleGenome(template_of(descent), descent, X)
+    peer = adam_with_jax(descent, X, y)
     after_one, first = measure.once(lambda: peer(1))
-    ours = next(adam.descend(genome, descent, X, y, Journal(None, None)))
+    brief = section.resolve("paper", DATASET, "adam", overrides={"epochs": 1})
+    ours = Fit(brief, X, y).loops[0].champion.vector
     np.testing.assert_allclose(ours, after_one, atol=1e-5)
     theirs, ours = measure.once(lambda: peer(100))[1], whole(descent)
     measure.comparison(

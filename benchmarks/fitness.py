@@ -1,5 +1,7 @@
 """A candidate's fitness (3 episodes) under the paper's two policies, beside JAX and qsim."""
 
+from dataclasses import replace
+
 import cirq
 import jax
 import jax_policies
@@ -54,7 +56,7 @@ def jax_peers(rollouts, W):
 
 def qsim_per_step(rollouts):
     """A stand-in for the Program. No symbol is resolved, and amplitudes are passed as a state."""
-    simulator, program = qsimcirq.QSimSimulator(), rollouts.agent.program
+    simulator, program = qsimcirq.QSimSimulator(), rollouts.agent.model.program
     observables, qubits, bodies = program.observables(), cirq.LineQubit.range(program.qubits), {}
 
     def body(w):
@@ -80,7 +82,11 @@ def qsim_per_step(rollouts):
         start = [cirq.Moment(g(q) for g, q in zip(layer, qubits, strict=True)) for layer in layers]
         return simulator.simulate_expectation_values(cirq.Circuit(start) + body(w), observables)
 
-    return lambda W, X, backend: np.real([[call(w, x[0])] for w, x in zip(W, X, strict=True)])
+    def simulate(W, X, backend):
+        return np.real([[call(w, x[0])] for w, x in zip(W, X, strict=True)])
+
+    simulate.weights = program.weights
+    return simulate
 
 
 def compare(environment, kind, config, prepared, population):
@@ -88,7 +94,8 @@ def compare(environment, kind, config, prepared, population):
         Rollouts(config.task, Agent(config.task.policy, prepared), prepared) for _ in "ab"
     )
     longest = rollouts.max_steps
-    stepwise.whole, stepwise.agent.simulate = None, qsim_per_step(stepwise)
+    stepwise.whole = None
+    stepwise.agent.model = replace(stepwise.agent.model, program=qsim_per_step(stepwise))
     for count in (1, 20, 500):
         W = population[:count]
         rollouts.max_steps = min(longest, CHECKED_STEPS)
@@ -120,7 +127,7 @@ def main():
     for environment in QSIM_TARGETS:
         config = section.resolve("paper", environment)
         prepared = prepare(config.task)
-        start = Agent(config.task.policy, prepared).start
+        start = Agent(config.task.policy, prepared).model.start
         training = section.resolve("paper", environment, "cma", overrides=TRAINING)
         champion = train(training, prepared).arrays["champion"]["weights"]
         if config.task.policy.encoding == "mps":

@@ -79,7 +79,7 @@ def environments():
         prepared = prepare(config.task)
         rollouts = Rollouts(config.task, Agent(config.task.policy, prepared), prepared)
         for count in (1, 20, 80):  # a larger population is played in batches of about 80
-            start = rollouts.agent.start
+            start = rollouts.agent.model.start
             W = start + 0.01 * np.random.default_rng(0).normal(size=(count, len(start)))
             steps = rollouts(W, (0, 0, 0, 3))[:, STEPS].sum()
             ours = measure.typical(lambda W=W, r=rollouts: r(W, (0, 0, 0, 3))) / steps

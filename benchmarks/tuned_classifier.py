@@ -23,8 +23,9 @@ from metavqc.classification.data.prepare import prepare
 from metavqc.errors import UserError
 from metavqc.layout import RAW
 from metavqc.params import load_section
+from metavqc.studies.classification.champion import Champion
 from metavqc.studies.classification.controls import fit_control
-from metavqc.studies.classification.fitting import fit_circuit
+from metavqc.studies.classification.fitting import Fit
 from metavqc.studies.classification.metrics import scores
 from metavqc.studies.classification.prepare import compile_template
 from metavqc.studies.classification.settings import Config, Section
@@ -63,8 +64,11 @@ def cross_validate(section: Section, dataset: str, raw: Path, seeds: list[int]) 
             for spec, group in itertools.groupby(methods, key=lambda method: method[1].data):
                 angles = FeatureMap.fit(x[fit], spec).transform(x)
                 for label, config in group:
-                    fitter = fit_control if config.control else fit_circuit
-                    model = fitter(config, angles[fit], y[fit])[0]
+                    training = config, angles[fit], y[fit]
+                    arrays = (
+                        fit_control(*training)[0] if config.control else Fit(*training).arrays()
+                    )
+                    model = Champion.from_arrays(arrays)
                     aucs[label].append(scores(y[held], model.probabilities(angles[held]))["auc"])
     circuit = np.array(aucs.pop(("circuit",)))
     means = {label: np.mean(values) for label, values in aucs.items()}

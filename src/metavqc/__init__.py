@@ -13,6 +13,8 @@ _HOMES = {
     "compile_circuit": "circuits.lowering",
     "load": "api",
     "optimizer": "optimizers",
+    "train_classifier": "api",
+    "train_policy": "api",
 }
 __all__ = list(_HOMES)
 

@@ -28,7 +28,7 @@ def parse_yaml(text: str | bytes) -> Any:
     except MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
         cause = cause.partition(" with value ")[0]  # a duplicate's value may be a whole section
-        # The scanner notices a fault after the token that has it.
+        # The scanner notices an error after the token that has it.
         mark = (isinstance(error, ScannerError) and error.context_mark) or error.problem_mark
         # Quoted, the line shows tabs and no-break spaces.
         line = mark.buffer.splitlines()[mark.line].strip(" \0\ufeff")[:60]
@@ -60,9 +60,13 @@ def read_params(path: Path | None) -> dict[str, Any]:
     return {study: section for study, section in params.items() if section is not None}
 
 
+def section_class(study: str) -> Any:
+    return import_module(f"metavqc.studies.{study}.settings").Section
+
+
 def parse_section(study: str, params: dict[str, Any]) -> Any:
     """That study's validated `Section`."""
-    return import_module(f"metavqc.studies.{study}.settings").Section.parse(params[study], study)
+    return section_class(study).parse(params[study], study)
 
 
 def load_section(study: str, path: Path | None) -> Any:

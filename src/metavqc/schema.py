@@ -101,3 +101,12 @@ def nest(dotted: Mapping[str, Any]) -> dict[str, Any]:
             value = {part: value}
         layers.append(value)
     return merge(*layers)
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"a": {"b": 1}} as {"a.b": 1}."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        inner = isinstance(value, Mapping) and value
+        flat |= flatten(value, f"{prefix}{key}.") if inner else {f"{prefix}{key}": value}
+    return flat

@@ -20,7 +20,8 @@ def setup(section):
     prepared = {}
 
     def make(preset, method=None, changes=None, dataset="wdbc", seed=100):
-        changes = nest({"evaluations": 300, **(changes or {})})
+        budget = {} if method in ("adam", "majority", "logistic", "svc") else {"evaluations": 300}
+        changes = nest({**budget, **(changes or {})})
         config = section.resolve(preset, dataset, method, seed, changes)
         key = config.data.model_dump_json()
         if key not in prepared:

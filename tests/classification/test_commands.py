@@ -102,11 +102,43 @@ def test_exports_give_the_models_expectations(cli, rows):
     for circuit in cirq.read_json("c.json"), from_qasm(qasm), bound:
         z = simulate(circuit, model.observables, "cirq")
         assert z == pytest.approx(model.expectations(rows[3])[0], abs=1e-9)
-    assert "stored test sample 0" in cli("export run --out c.qasm")
+    assert "test sample 0" in cli("export run --out c.qasm")
     assert "past the last of 60" in cli(
         "export run --out c.qasm --sample rows.csv --row 60", fails=True
     )
     assert ".json" in cli("export run --out c.txt", fails=True)
+
+
+@pytest.mark.parametrize("options", ["wdbc", "wdbc --preset paper", "digits --classes 3,5,8"])
+def test_an_export_decides_as_the_model_does_with_cirq_alone(cli, options):
+    from sklearn.datasets import load_breast_cancer, load_digits
+
+    cli(f"classify {options} --out run {QUICK}")
+    cli("export run --out c.json --symbolic")
+    cli("export run --out c.qasm")
+    circuit, rule = (
+        cirq.read_json("c.json"),
+        json.loads(Path("c.json").read_text())["decision_rule"],
+    )
+    assert json.loads(Path("c.qasm").read_text().splitlines()[0].split(": ", 1)[1]) == rule
+    observables = [
+        cirq.PauliString({cirq.LineQubit(q): getattr(cirq, pauli) for pauli, q in string})
+        for string in rule["observables"]
+    ]
+    model = metavqc.load("run")
+    X = (load_digits().images if "digits" in options else load_breast_cancer().data)[10:22]
+    for features, expected in zip(model.encode(X), model.predict(X), strict=True):
+        bound = cirq.resolve_parameters(circuit, {f"x{i}": x for i, x in enumerate(features)})
+        z = np.real(cirq.Simulator().simulate_expectation_values(bound, observables))
+        logits = z @ rule["weights"] + rule["bias"]
+        assert rule["classes"][logits.argmax()] == model.class_names[expected]
+
+
+def test_folds_test_each_sample_once(cli):
+    printed = cli("classify wdbc --optimizer logistic --folds 3 --out run")
+    assert "test, 569 samples" in printed and "validation" not in printed
+    assert sum(metavqc.load(f"run/fold-{i}").record["test"]["samples"] for i in range(3)) == 569
+    assert "no better than the majority" in cli("classify wdbc --optimizer majority --out floor")
 
 
 def test_a_policy_predicts_and_exports(cli):

@@ -6,23 +6,31 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metavqc.engine.edits import parameterised, reading, without_constants
+from metavqc.engine.edits import reading, without_constants
 from metavqc.engine.program import CNOT, IDLE, RX, RY, RZ, Program
-from metavqc.studies.classification import fitness as fitness_module
-from metavqc.studies.classification.adam import loss_gradient
-from metavqc.studies.classification.chances import class_weights, output_count
-from metavqc.studies.classification.fitness import Fitness
-from metavqc.studies.classification.genomes import (
-    AngleGenome,
-    GateGenome,
-)
+from metavqc.models.heads import Born, output_count
+from metavqc.models.model import Model
+from metavqc.studies.classification import problem as problem_module
+from metavqc.studies.classification.champion import Champion
+from metavqc.studies.classification.config import CircuitSpec, Recipe, Search
+from metavqc.studies.classification.genomes import AngleGenome, GateGenome
 from metavqc.studies.classification.prepare import compile_template
-from metavqc.studies.classification.settings import CircuitSpec, Recipe, Search
+from metavqc.studies.classification.problem import DatasetProblem
+from metavqc.training.genomes import Candidate
+from metavqc.training.loop import Loop
 
 
 def template(classes=2, **spec):
     program = Program.from_arrays(compile_template(CircuitSpec(**spec)))
     return reading(program, 0, output_count(classes))
+
+
+def model(classes=2, **spec):
+    return Model(template(classes, **spec), head=Born())
+
+
+def champion_of(genome, vector):
+    return Champion(*Candidate(genome, vector).decode())
 
 
 def simulated(circuit, qubits):
@@ -33,16 +41,16 @@ def simulated(circuit, qubits):
 
 def test_genes_decode_as_worked_by_hand():
     genes = np.array([[0.16, 0, 0.9, 0.25, 0.17, 1, 0, 0.5, 0.8, 0.5, 0, 1, 1, 0.07, 0.08, 0.3]])
-    gates = GateGenome(template(), Search(gates=4)).decode(genes).program.gates[0, 8:]
+    gates = GateGenome(model(), Search(gates=4)).decode(genes)[0].program.gates[0, 8:]
     assert gates["kind"].tolist() == [RX, RY, RZ, CNOT]
     assert gates["target"].tolist() == [0, 7, 4, 0]
     assert gates["control"][3] == 1
     assert gates["offset"] == pytest.approx([math.pi / 2, math.pi, 2 * math.pi, 0])
 
-    gates = GateGenome(template(), Search(gates=4, mapping="bins")).decode(genes).program.gates
+    gates = GateGenome(model(), Search(gates=4, mapping="bins")).decode(genes)[0].program.gates
     assert gates[0, 8:]["kind"].tolist() == [RX, RX, CNOT, IDLE]
     search = Search(gates=4, mapping="bins", same_qubit="next")
-    last = GateGenome(template(), search).decode(genes).program.gates[0, -1]
+    last = GateGenome(model(), search).decode(genes)[0].program.gates[0, -1]
     assert (last["kind"], last["target"], last["control"]) == (CNOT, 0, 1)
 
 
@@ -57,7 +65,7 @@ def test_a_decoded_structure_is_the_circuit_that_the_paper_describes(numbers):
             circuit.append((cirq.rx, cirq.ry, cirq.rz)[kind](2 * math.pi * angle)(q[target]))
         elif control != target:
             circuit.append(cirq.CNOT(q[control], q[target]))
-    champion = GateGenome(template(qubits=3, features=3), Search(gates=6)).decode(genes[None])[0]
+    champion = champion_of(GateGenome(model(qubits=3, features=3), Search(gates=6)), genes)
     assert champion.expectations(x[None])[0, 0] == pytest.approx(simulated(circuit, 3), abs=1e-9)
 
 
@@ -83,10 +91,15 @@ def problem(classes, **changes):
     x, y = rng.uniform(0, 3, (23, 3)), np.minimum(np.arange(23) % 5, classes - 1)
     recipe = Recipe.parse({"class_weights": True, **changes})
     ansatz = "reupload" if recipe.input_scales else "ring"
-    genome = AngleGenome(
-        template(classes, ansatz=ansatz, qubits=3, features=3, layers=2), recipe, x
-    )
-    return genome, Fitness(genome, recipe, x, y), x, y, rng.normal(0, 0.7, (5, len(genome.x0)))
+    spec = {"ansatz": ansatz, "qubits": 3, "features": 3, "layers": 2, "scaled": ansatz != "ring"}
+    columns = compile_template(CircuitSpec(**spec))["scale_columns"]
+    genome = AngleGenome(model(classes, **spec), columns, recipe, x)
+    loop = Loop(DatasetProblem(recipe, (x, y)), 1)
+
+    def fitness(vectors):
+        return loop.evaluate(genome, vectors, (0, 0, 0, 1))[:, 0]
+
+    return genome, fitness, x, y, rng.normal(0, 0.7, (5, len(genome.x0)))
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -96,7 +109,11 @@ def test_adams_gradient_matches_finite_differences(classes, loss, scales):
     genome, fitness, x, y, vectors = problem(classes, fitness=loss, **scales)
     steps = 1e-6 * np.eye(len(genome.x0))
     expected = (fitness(vectors[0] - steps) - fitness(vectors[0] + steps)) / 2e-6
-    slope = loss_gradient(genome, vectors[0], x, y, class_weights(y, True)[y], loss)
+    recipe = Recipe.parse({"class_weights": True})
+    by_weights = DatasetProblem(recipe, (x, y)).gradient(
+        *Candidate(genome, vectors[0]).decode(), np.arange(len(y)), loss, None
+    )
+    slope = -genome.vjp(vectors[0], by_weights)
     assert np.abs(expected).max() > 0.01
     assert slope == pytest.approx(expected, abs=1e-6)
 
@@ -108,8 +125,7 @@ def test_fitness_matches_scikit_learn_however_it_is_cut(classes, balanced, kind,
     from sklearn import metrics
     from sklearn.utils.class_weight import compute_sample_weight
 
-    monkeypatch.setattr(fitness_module, "CANDIDATES", 2)
-    monkeypatch.setattr(fitness_module, "SAMPLES", 4)
+    monkeypatch.setattr(problem_module, "SAMPLES", 4)
     genome, fitness, x, y, vectors = problem(classes, fitness=kind, class_weights=balanced)
     weights = {"sample_weight": compute_sample_weight("balanced" if balanced else None, y)}
     judge = {
@@ -117,19 +133,19 @@ def test_fitness_matches_scikit_learn_however_it_is_cut(classes, balanced, kind,
         "cross_entropy": lambda p: -metrics.log_loss(y, p, **weights),
         "squared_error": lambda p: -metrics.brier_score_loss(y, p, scale_by_half=True, **weights),
     }[kind]
-    batch = genome.decode(vectors)
-    expected = [judge(batch[i].probabilities(x)) for i in range(len(vectors))]
+    expected = [judge(champion_of(genome, vector).probabilities(x)) for vector in vectors]
     assert fitness(vectors) == pytest.approx(expected, abs=1e-9)
 
 
 def test_refinement_starts_at_the_structure_that_it_was_given():
     rng = np.random.default_rng(1)
     x = rng.uniform(0, 3, (9, 3))
-    found = GateGenome(template(qubits=3, features=3), Search()).decode(rng.random((1, 80)))[0]
+    scaled = model(qubits=3, features=3, scaled=True)
+    found = champion_of(GateGenome(scaled, Search(), 3), rng.random(80))
     recipe = Recipe.parse({"input_scales": {}, "output_scale": 3})
-    genome = AngleGenome(parameterised(found.program.pruned()), recipe, x)
-    start = genome.decode(genome.x0[None])[0]
-    assert genome.template.weights > 0
+    genome = AngleGenome(scaled, np.arange(3), recipe, x, found.w, found.model.program.gates[0, 3:])
+    start = champion_of(genome, genome.x0)
+    assert len(genome.turned) and len(genome.scales)
     assert start.expectations(x) == pytest.approx(found.expectations(x))
     assert (start.probabilities(x).argmax(1) == found.probabilities(x).argmax(1)).all()
 

@@ -8,7 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
-from metavqc.studies.classification.controls import Control, fit_control
+from metavqc.models.heads import for_all_classes, from_logits
+from metavqc.studies.classification.champion import Champion
+from metavqc.studies.classification.controls import fit_control
 from metavqc.studies.classification.metrics import scores
 
 
@@ -33,14 +35,15 @@ def test_stored_controls_match_scikit_learn(setup, classes):
     def stored(method):
         config, features = setup("paper", method, {"data.classes": classes}, "digits")
         control = fit_control(config, features["train_x"], features["train_y"])[0]
-        return Control.from_arrays(control.to_arrays()), features
+        return Champion.from_arrays(control), features
 
     logistic, features = stored("logistic")
     x, y, other = features["train_x"], features["train_y"], features["val_x"]
     expected = LogisticRegression(max_iter=1000).fit(x, y).predict_proba(other)
     assert logistic.probabilities(other) == pytest.approx(expected, abs=1e-6)
     expected = OneVsRestClassifier(SVC(class_weight="balanced")).fit(x, y).decision_function(other)
-    assert stored("svc")[0].logits(other).squeeze() == pytest.approx(expected, abs=1e-6)
+    expected = for_all_classes(from_logits(expected.reshape(len(other), -1)))
+    assert stored("svc")[0].probabilities(other) == pytest.approx(expected, abs=1e-6)
     assert stored("majority")[0].probabilities(other)[0] == pytest.approx(np.bincount(y) / len(y))
 
 

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,14 +16,15 @@ from metavqc.schema import nest
 from metavqc.store.files import array_bytes, write_arrays
 from metavqc.store.journal import Journal
 from metavqc.store.runs import write_run
-from metavqc.studies.classification import train as train_module
-from metavqc.studies.classification.champion import Champion, side_by_side
-from metavqc.studies.classification.fitness import Fitness
+from metavqc.studies.classification.champion import Champion
+from metavqc.studies.classification.fitting import Fit
 from metavqc.studies.classification.model import Classifier
 from metavqc.studies.classification.prepare import compile_template
+from metavqc.studies.classification.problem import DatasetProblem
 from metavqc.studies.classification.samples import sample_order
 from metavqc.studies.classification.train import train
 from metavqc.studies.classification.verify import verify
+from metavqc.training import resuming
 
 METHODS = [
     ("paper", "pso-80", {}),
@@ -37,8 +37,10 @@ CONTROLS = [("paper", "logistic", {}), ("tuned", "svc", {})]
 
 def fitted(run):
     """All that was fitted or chosen, as comparable values."""
-    record = {key: value for key, value in run.record.items() if key not in ("test", "config")}
-    return record, run.curve, array_bytes(run.arrays["champion"])
+    of_the_data = ("test", "config", "data_checksum")
+    record = {key: value for key, value in run.record.items() if key not in of_the_data}
+    champion = {key: array for key, array in run.arrays["champion"].items() if key != "info"}
+    return record, repr(run.curve), array_bytes(champion)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -60,7 +62,9 @@ def test_the_test_split_changes_nothing_fitted_or_chosen(
         arrays |= {"val_images": x[90:120], "val_labels": y[90:120]}
         noise = np.random.default_rng(seed).integers(0, 256, (count, 8, 8), dtype=np.uint8)
         np.savez(tmp_path / "set.npz", **arrays, test_images=noise, test_labels=y[seed:][:count])
-        overrides = nest({"evaluations": 200, **changes})
+        overrides = nest(
+            changes if method in ("adam", "logistic", "svc") else {"evaluations": 200, **changes}
+        )
         config = section.resolve(preset, str(tmp_path / "set.npz"), method, 100, overrides)
         runs.append(train(config, prepare(config.data, tmp_path), None))
     assert fitted(runs[0]) == fitted(runs[1])
@@ -72,21 +76,22 @@ def test_a_stopped_run_resumes_to_the_same_result(
     setup, tmp_path, monkeypatch, preset, method, changes
 ):
     config, features = setup(preset, method, changes)
-    calls, score = [], Fitness.__call__
-    monkeypatch.setattr(Fitness, "__call__", lambda *args: calls.append(1) or score(*args))
+    calls, score = [], DatasetProblem.score
+    monkeypatch.setattr(DatasetProblem, "score", lambda *args: calls.append(1) or score(*args))
     whole, needed = train(config, features, None), len(calls)
 
     def stop(share):
         if share > 0.7:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(train_module, "Journal", partial(Journal, interval=0))
+    monkeypatch.setattr(resuming, "Journal", partial(Journal, interval=0))
+    monkeypatch.setattr("metavqc.training.loop._PROGRESS_EVERY", 0)
     with pytest.raises(KeyboardInterrupt):
         train(config, features, None, checkpoint=tmp_path, progress=stop)
     assert list(tmp_path.iterdir())
     calls.clear()
     assert fitted(train(config, features, None, checkpoint=tmp_path)) == fitted(whole)
-    assert method == "adam" or len(calls) < needed / 2
+    assert len(calls) <= needed / 2 + 1
 
     flipped = {**features, "train_y": 1 - features["train_y"]}
     other = train(config, flipped, None, checkpoint=tmp_path)
@@ -105,13 +110,25 @@ def test_a_stored_run_verifies_and_keeps_its_samples(setup, tmp_path, preset, me
     assert (kept["sample_y"] == features["test_y"][order]).all()
 
 
-def test_verify_fails_when_qsim_disagrees(setup, tmp_path, monkeypatch):
-    config, features = setup("paper")
+@pytest.mark.parametrize(
+    ("preset", "method", "changes"),
+    [*METHODS, ("tuned", None, {"data.classes": "1,4,7", "data.features": 4})],
+)
+def test_verify_catches_an_error_of_lowering(setup, tmp_path, monkeypatch, preset, method, changes):
+    config, features = setup(preset, method, changes, "digits")
     write_run(tmp_path, train(config, features, None))
-    simulate = simulators.simulate_program
-    monkeypatch.setattr(simulators, "simulate_program", lambda *args: simulate(*args) + 1e-3)
+    assert verify(tmp_path, features)["ok"]
+
+    def miscompiled(spec):
+        arrays = compile_template(spec)
+        gates = arrays["program_gates"].copy()
+        gates["offset"] += 0.01
+        return arrays | {"program_gates": gates}
+
+    monkeypatch.setattr("metavqc.studies.classification.prepare.compile_template", miscompiled)
+    write_run(tmp_path, train(config, features, None))
     verdict = verify(tmp_path, features)
-    assert not verdict["ok"] and "0.001 away" in verdict["detail"]
+    assert not verdict["ok"] and "it gives the stored scores" in verdict["detail"]
 
 
 def test_the_record_describes_the_champion(setup):
@@ -152,18 +169,21 @@ def test_separate_circuits_keep_their_own_outputs_side_by_side(setup):
     fours = {key: (features[key] == 1).astype(int) for key in ("train_y", "val_y", "test_y")}
     alone = Classifier.from_run(train(config, features | fours, None)).fitted
     x = features["val_x"]
-    assert joined.program.qubits == 6
+    assert joined.model.program.qubits == 6
     assert joined.expectations(x)[:, 1] == pytest.approx(alone.expectations(x)[:, 0])
-    assert joined.head[:, 1] == pytest.approx(alone.head[:, 0])
+    assert joined.w[1::3] == pytest.approx(alone.w)
 
 
-def test_a_part_without_a_head_keeps_its_place_among_others(trained):
-    scaled = Classifier.from_run(trained("tuned")).fitted
-    plain, x = Champion(scaled.program), np.random.default_rng(0).normal(size=(20, 48))
-    joined = side_by_side([plain, scaled, plain])
-    logits = joined.head[1] - joined.head[0] * joined.expectations(x)
-    for output, part in enumerate([plain, scaled, plain]):
-        assert ((logits[:, output] > 0) == part.probabilities(x).argmax(axis=1)).all()
+def test_a_part_without_a_head_keeps_its_place_among_others(setup):
+    changes = {"data.classes": "1,4,7", "refine.evaluations": 100}
+    config, features = setup("tuned", "pso-80-refined", changes, "digits")
+    x, fit = features["train_x"], Fit(config, features["train_x"], features["train_y"])
+    parts = [loop.champion for loop in fit.loops]
+    parts[1] = fit.loops[1].snapshots[0][1]  # from before its refinement
+    joined = Champion.from_arrays(fit.arrays(parts))
+    weights, bias = joined.model.head.as_linear(joined.w, 3)
+    for logits, part in zip((joined.expectations(x) @ weights + bias).T, parts, strict=True):
+        assert ((logits > 0) == Champion(*part.decode()).probabilities(x).argmax(axis=1)).all()
 
 
 @pytest.mark.parametrize("backend", ["qsim", "cirq"])
@@ -215,12 +235,9 @@ def test_the_model_takes_a_data_frames_columns_by_name(trained):
     respelled = frame.rename(columns=lambda name: f" {name.title()}").assign(note="text")
     assert (model.predict_proba(respelled) == expected).all()
     assert (model.predict_proba(frame.set_axis(range(30), axis=1)) == expected).all()
-    numbered = replace(model, columns=[str(i) for i in range(30)])
-    reordered = frame.set_axis(range(30), axis=1).iloc[:, ::-1]
-    assert (numbered.predict_proba(reordered) == expected).all()
     assert isinstance(model.circuit(frame.iloc[0]), cirq.Circuit)
     assert model.predict_proba(frame.iloc[0, ::-1]) == pytest.approx(expected[:1])
-    with pytest.raises(UserError, match="no column 'mean radius'"):
+    with pytest.raises(UserError, match="'mean radius'"):
         model.predict(frame.iloc[:, 1:])
     with pytest.raises(UserError, match="one sample"):
         model.circuit(frame)

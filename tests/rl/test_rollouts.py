@@ -26,7 +26,7 @@ def rollouts_of(config, prepared):
 
 
 def population(rollouts, count, spread=0.3):
-    start = rollouts.agent.start
+    start = rollouts.agent.model.start
     return start + spread * np.random.default_rng(0).normal(size=(count, len(start)))
 
 
@@ -129,7 +129,7 @@ def test_threads_and_batches_change_no_bit(task, monkeypatch, environment):
 def test_the_exact_return_is_the_mean_of_sampled_ones(task):
     rollouts = rollouts_of(*task(GRID, output_scale=3))
     weights = population(rollouts, 1, 0.02)[0]
-    exact = rollouts.table.expected_return(rollouts.chances(weights))
+    exact = rollouts.table.expected_return(rollouts.probabilities(weights))
     assert rollouts(weights[None], (0, 0, 0, 40_000))[0, RETURN] == pytest.approx(exact, abs=0.005)
     assert rollouts.agent.info["random_actions"] == pytest.approx(0.239, abs=5e-4)
 

@@ -41,7 +41,11 @@ def test_one_optimizers_setting_changes_only_its_runs():
         (f"{PAPER}.defaults.policy.layer", 1, f"rl.{PAPER}.defaults.policy: unknown key 'layer'"),
         (f"{PAPER}.defaults.settings.pso.population", -5, "settings.pso.population: should be"),
         (f"{PAPER}.defaults.settings.spo", {}, "settings.spo: unknown optimizer"),
-        (f"{PAPER}.environments.Other-v0.settings.ga.parent", 1, "Other-v0.settings.ga: unknown"),
+        (
+            f"{PAPER}.environments.Acrobot-v1.settings.ga.parent",
+            1,
+            "Acrobot-v1.settings.ga: unknown",
+        ),
     ],
 )
 def test_a_fault_names_its_key_and_the_valid_choices(key, value, message):

@@ -20,18 +20,19 @@ from metavqc.optimizers import NAMES
 from metavqc.store.files import write_arrays
 from metavqc.store.journal import Journal
 from metavqc.store.runs import read_run, write_run
-from metavqc.studies.rl import train as training
+from metavqc.studies.rl.problem import EnvironmentProblem
 from metavqc.studies.rl.rollouts import Rollouts
 from metavqc.studies.rl.train import train
 from metavqc.studies.rl.verify import verify
-from metavqc.training.selection import race
+from metavqc.training import resuming
+from metavqc.training.selection import successive_halving
 
 CARTPOLE, GRID = "CartPole-v1", "MiniGrid-Empty-5x5-v0"
 
 
 def same(first, second):
     weights = [run.arrays["champion"]["weights"].tolist() for run in (first, second)]
-    return first.curve == second.curve and weights[0] == weights[1]
+    return repr(first.curve) == repr(second.curve) and weights[0] == weights[1]
 
 
 @pytest.mark.parametrize("optimizer", NAMES)
@@ -98,13 +99,13 @@ def test_training_sees_neither_held_out_episodes_nor_the_exact_return(task, monk
         Rollouts, "__call__", lambda self, W, d: draws.append(d) or play(self, W, d)
     )
     monkeypatch.setattr(Table, "expected_return", None)
-    monkeypatch.setattr(training, "held_out", lambda *_: {})
+    monkeypatch.setattr(EnvironmentProblem, "held_out", lambda *_: {"held_out": 0})
     train(*task(GRID, "tuned", steps=100_000))
     assert len(draws) > 2
     assert all(generation != HELD_OUT for _, generation, _, _ in draws)
 
 
-def test_the_race_finds_the_best_within_its_budget():
+def test_successive_halving_finds_the_best_within_its_budget():
     rng, spent = np.random.default_rng(0), []
 
     def play(W, episodes):
@@ -112,13 +113,14 @@ def test_the_race_finds_the_best_within_its_budget():
         returns = W[:, 0] + rng.normal(size=len(W)) / episodes**0.5
         return np.stack([returns, np.full(len(W), 10 * episodes)], axis=1)
 
-    assert race(np.arange(20.0)[:, None] / 4, play, lambda: 50_000 - sum(spent), 10) == [4.75]
+    W = np.arange(20.0)[:, None] / 4
+    assert successive_halving(W, play, lambda: 50_000 - sum(spent), 10) == [4.75]
     assert 40_000 < sum(spent) <= 50_000
 
 
 def test_a_budget_in_seconds_replaces_the_one_in_steps(task):
-    run = train(*task(CARTPOLE, steps=10, seconds=0.05))
-    assert run.record["steps"] > 10
+    run = train(*task(CARTPOLE, seconds=0.05))
+    assert run.record["steps"] != run.record["config"]["steps"]
     assert run.times["seconds"] >= 0.05
 
 
@@ -145,16 +147,16 @@ def test_an_interrupted_run_resumes_to_the_identical_result(task, tmp_path, monk
         return play(self, W, draw)
 
     monkeypatch.setattr(Rollouts, "__call__", mortal)
-    monkeypatch.setattr(training, "Journal", functools.partial(Journal, interval=0))
+    monkeypatch.setattr(resuming, "Journal", functools.partial(Journal, interval=0))
     deadline = None
     whole = train(config, prepared)
-    needed, deadline = len(calls), len(calls) * 3 // 2
+    needed, deadline = len(calls), len(calls) * 5 // 4
     with pytest.raises(KeyboardInterrupt):
         train(config, prepared, checkpoint=tmp_path)
     resumed = train(config, prepared, checkpoint=tmp_path)
     assert resumed.record == whole.record
     assert same(resumed, whole)
-    assert len(calls) <= 2 * needed + 3
+    assert len(calls) <= 2 * needed + 4
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import metavqc
 from metavqc.classification.data.datasets import load_dataset
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.store.runs import read_run
-from metavqc.studies.rl.train import held_out
+from metavqc.studies.rl.problem import EnvironmentProblem
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -19,7 +19,8 @@ STORED = Path(__file__).with_name("format-1")
 @pytest.mark.parametrize("name", ["cartpole", "minigrid"])
 def test_a_stored_policy_scores_as_it_did(name):
     run, policy = read_run(STORED / name), metavqc.load(STORED / name)
-    score = held_out(policy.config, run.arrays["champion"], policy.weights)["held_out"]
+    problem = EnvironmentProblem(policy.config, run.arrays["champion"])
+    score = problem.held_out(policy.weights, policy.config.held_out_episodes)["held_out"]
     assert score == pytest.approx(run.record["held_out"], rel=1e-3)
     assert policy.circuit(policy.make_env().reset(seed=0)[0]).all_qubits()
 

@@ -40,11 +40,15 @@ def test_a_later_format_and_a_pickle_are_refused(tmp_path):
 
 
 def test_a_journal_replays_only_its_own_run(tmp_path):
-    batch = np.ones((2, 1))
-    Journal(tmp_path, "a", interval=0).score(np.negative, batch)
-    assert Journal(tmp_path, "b").score(np.exp, batch)[0] == np.e
-    with pytest.raises(UserError, match="not of this run"):
-        Journal(tmp_path, "a").score(np.exp, batch)
+    def second_result(identity, first, second, key=1):
+        journal = Journal(tmp_path, identity, interval=0)
+        journal.results((0, 0), 0, 1, np.full, (1, 1), first)
+        return journal.results((1, key), 0, 1, np.full, (1, 1), second).item()
+
+    assert second_result("a", 1.0, 2.0) == second_result("a", 1.0, 3.0) == 2
+    assert second_result("b", 1.0, 4.0) == 4
+    assert second_result("a", 1.0, 5.0, key=2) == 5
+    assert second_result("a", 0.0, 6.0) == second_result("a", 0.0, 7.0) == 6
     (tmp_path / "notes.npz").touch()
     discard(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.npz"]

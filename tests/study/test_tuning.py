@@ -6,11 +6,12 @@ import sys
 
 import pytest
 
-from metavqc import UserError
+from metavqc import UserError, train_classifier
 from metavqc.cli import main
 from metavqc.params import load_section, parse_yaml, read_params
 from metavqc.schema import merge
 from metavqc.store import journal
+from metavqc.studies.rl import validation
 from metavqc.studies.rl.prepare import prepare
 from metavqc.studies.rl.train import train
 from metavqc.tuning import search as tuning
@@ -27,14 +28,16 @@ def compile_once(monkeypatch, cache={}):  # noqa: B006 (shared on purpose)
         key = task.model_dump_json()
         return cache.get(key) or cache.setdefault(key, prepare(task))
 
-    monkeypatch.setattr(tuning, "prepare", cached)
+    monkeypatch.setattr(validation, "prepare", cached)
 
 
 @pytest.fixture
 def trained(monkeypatch):
     """The configs that reach training."""
     configs = []
-    monkeypatch.setattr(tuning, "train", lambda c, arrays: configs.append(c) or train(c, arrays))
+    monkeypatch.setattr(
+        validation, "train", lambda c, arrays: configs.append(c) or train(c, arrays)
+    )
     return configs
 
 
@@ -70,11 +73,35 @@ def test_the_best_settings_go_into_params_and_repeat_their_score(tmp_path, train
     assert section.resolve("tuned", ENV, "ga").steps == SECTION.resolve("tuned", ENV, "ga").steps
     config = section.resolve("tuned", ENV, "ga", 1001, {"steps": STEPS})
     assert config == Search.parse(result["search"]).config(best["values"], 1001)
-    assert train(config, tuning.prepare(config.task)).record["held_out"] == best["by_seed"][1]
+    assert train(config, validation.prepare(config.task)).record["held_out"] == best["by_seed"][1]
 
     with (tmp_path / "trials.csv").open() as file:
         scores = [float(row["validation"]) for row in csv.DictReader(file)]
     assert scores == sorted((trial["validation"] for trial in result["trials"]), reverse=True)
+
+
+def test_a_classifier_is_tuned_on_its_validation_split(tmp_path, capsys):
+    options = ["--vary", "qubits=[1, 3]", "--set", "evaluations=200", "--set", "features=4"]
+    with pytest.raises(SystemExit):
+        main(["tune", "wdbc", f"--out={tmp_path}", "--seeds=50", *options])
+    result = json.loads((tmp_path / "tuning.json").read_text())
+    fragment = parse_yaml((tmp_path / "best.yaml").read_bytes())
+    (tmp_path / "params.yaml").write_text(json.dumps(merge(read_params(None), fragment)))
+    model = train_classifier("wdbc", params=tmp_path / "params.yaml", seed=50, evaluations=200)
+    assert len(result["trials"]) == 3
+    assert (
+        model.record["val"]["balanced_accuracy"] == result["trials"][result["best"]]["validation"]
+    )
+
+
+@pytest.mark.parametrize("tuned_before", [False, True])
+def test_a_users_own_best_yaml_is_kept(tmp_path, capsys, tuned_before):
+    if tuned_before:
+        tune(tmp_path, "--vary", "sigma=[0.1]")
+    (tmp_path / "best.yaml").write_text("mine")
+    tune(tmp_path, "--vary", "sigma=[0.1]", status=1)
+    assert "best.yaml is not as this search wrote it" in capsys.readouterr().err
+    assert (tmp_path / "best.yaml").read_text() == "mine"
 
 
 def test_the_default_grids_bracket_table_one():

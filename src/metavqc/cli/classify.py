@@ -1,6 +1,5 @@
 """`metavqc classify`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,16 +9,17 @@ from metavqc.cli import shared
 from metavqc.layout import RAW
 
 if TYPE_CHECKING:
-    from metavqc.store.runs import Run
+    from metavqc.studies.classification.model import Classifier
 
-DataFolder = Annotated[
-    Path, typer.Option("--data", metavar="FOLDER", help="Where downloaded data sets are.")
-]
+_MOST_COLUMNS = 24  # that are printed in full
 
 
 def classify(
     dataset: Annotated[
-        str, typer.Argument(metavar="NAME|FILE", help="A data set's name, or an npz or CSV file.")
+        str,
+        typer.Argument(
+            metavar="NAME|FILE", help="A data set's name, a table, an npz file or a folder."
+        ),
     ],
     out: shared.Out,
     optimizer: Annotated[
@@ -36,92 +36,113 @@ def classify(
         typer.Option(metavar="0,1|all", help="By default 0,1 of a named set and all of a file."),
     ] = None,
     label: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The CSV column that holds the class.")
+        str | None, typer.Option(metavar="COLUMN", help="The column that holds the class.")
     ] = None,
     ignore: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="A CSV column that is no feature; may be repeated."),
+        typer.Option(metavar="COLUMN", help="A column that is no feature; may be repeated."),
     ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Rows that share a value of it stay in one split."),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(metavar="K", help="Cross-validate: a run for each of K folds.")
+    ] = None,
+    seconds: shared.Seconds = None,
     backend: shared.BackendOption = None,
     assignments: shared.Set = None,
     params: shared.Params = None,
-    raw: DataFolder = RAW,
+    raw: Annotated[
+        Path, typer.Option("--data", metavar="FOLDER", help="Where downloaded data sets are.")
+    ] = RAW,
     force: shared.Force = False,
 ) -> None:
     """Train a circuit to classify images or rows."""
-    from metavqc.params import load_section
-    from metavqc.schema import merge, nest
-    from metavqc.store.files import unpack_json
+    from metavqc.api import train_classifier
 
     given = {
         "search.gates": gates,
         "data.classes": classes,
         "data.label": label,
         "data.ignore": ignore or None,
+        "data.group": group,
+        "data.folds": folds,
+        "seconds": seconds,
         "backend": backend,
     }
-    options = nest({key: value for key, value in given.items() if value is not None})
-    overrides = merge(shared.overrides(assignments), options)
-    section = load_section("classification", params)
-    config = section.resolve(preset, dataset, optimizer, seed, overrides)
-    title, features = f"{config.data.name}, {config.method}", {}
-
-    def run_it(checkpoint: Path) -> "Run":
-        from metavqc.classification.data.prepare import prepare
-        from metavqc.studies.classification.train import train
-
-        features.update(prepare(config.data, raw))
-        compiled = None
-        if config.circuit:
-            from metavqc.studies.classification.prepare import compile_template
-
-            compiled = compile_template(config.circuit)
-        with shared.progress(title, 1) as advance_to:
-            return train(config, features, compiled, checkpoint=checkpoint, progress=advance_to)
-
-    run = shared.stored_run(out, config.model_dump(mode="json"), force, run_it)
-    record, samples = run.record, len(features["train_y"])
-    work = f"{record['evaluations']:,} evaluations" if config.circuit else "fitted"
-    used = f"{record['train_samples']:,} of " if record["train_samples"] < samples else ""
+    with shared.progress(dataset) as advance_to:
+        trained = train_classifier(
+            dataset,
+            out=out,
+            optimizer=optimizer,
+            preset=preset,
+            seed=seed,
+            params=params,
+            overrides=shared.overrides(assignments, given),
+            data=raw,
+            force=force,
+            progress=advance_to,
+        )
+    models = trained if isinstance(trained, list) else [trained]
+    _print_model(models)
+    _print_scores([model.record for model in models])
     print(
-        f"{title} ({config.preset}): {work} on {used}{samples:,} training samples "
-        f"in {run.times['seconds']:.1f} s"
+        f"  saved in {out}" + (f", as fold-0 to fold-{len(models) - 1}" if len(models) > 1 else "")
+    )
+
+
+def _print_model(models: "list[Classifier]") -> None:
+    """What was trained on what. Of several folds, the sizes are the first one's."""
+    model, seconds = models[0], sum(model.run.times["seconds"] for model in models)
+    record, config = model.record, model.record["config"]
+    work = f"{record['evaluations']:,} evaluations" if model.program else "fitted"
+    each = f", for each of {len(models)} folds," if len(models) > 1 else ""
+    print(
+        f"{record['dataset']}, {config['method']} ({config['preset']}): {work} on "
+        f"{record['train_samples']:,} training samples{each} in {seconds:.1f} s"
     )
     print(f"  classes: {' | '.join(record['class_names'])}")
-    if columns := unpack_json(features["info"])["columns"]:
-        shown = columns if len(columns) <= 8 else [*columns[:4], "...", *columns[-2:]]
+    if columns := model.columns:
+        shown = columns if len(columns) <= _MOST_COLUMNS else [*columns[:4], "...", *columns[-2:]]
         print(f"  columns ({len(columns):,}): {', '.join(shown)}")
-    if config.circuit:
+    for note in dict.fromkeys(note for model in models for note in model.record["notes"]):
+        print(f"  {note}")
+    if model.program:
         print(
             f"  qubits: {record['qubits']}; gates: {record['gates']}, of which "
             f"{record['effective_gates']} effective; features read: "
-            f"{len(record['features_read'])} of {config.data.features}"
+            f"{len(record['features_read'])} of {record['features']}"
         )
-    _print_scores(record, features)
-    print(f"  saved in {out}")
+    print(f"  {shared.size(record, quantum=bool(model.program))}")
 
 
-def _print_scores(record: Mapping[str, Any], features: Mapping[str, Any]) -> None:
+def _print_scores(records: list[dict[str, Any]]) -> None:
+    """Folds test each sample once, so their test splits are pooled. Their other splits overlap."""
     import numpy as np
 
     from metavqc.report import proportions
-    from metavqc.studies.classification.controls import majority
-    from metavqc.studies.classification.metrics import scores
 
-    control = majority(features["train_x"], features["train_y"])
-    print(f"\n  {'':<44}score  95% interval  majority class")
-    for split, name in ("val", "validation"), ("test", "test"):
-        own, confusion = record[split], np.array(record[split]["confusion"])
-        floor = scores(features[f"{split}_y"], control.probabilities(features[f"{split}_x"]))
-        estimates = {
-            "accuracy": proportions.proportion([own["accuracy"]], own["samples"]),
-            "balanced_accuracy": proportions.balanced_accuracy(confusion[None]),
-            "auc": proportions.auc([own["auc"]], confusion.sum(axis=1)),
-        }
-        heading = f"{name}, {own['samples']:,} samples"
-        for key, estimate in estimates.items():
-            score = "AUC" if key == "auc" else key.replace("_", " ")
+    print(f"\n  {'':<54}score  95% interval  majority class")
+    for split, name in [("val", "validation"), ("test", "test")][len(records) > 1 :]:
+        confusions = np.array([record[split]["confusion"] for record in records])
+        confusion, samples = confusions.sum(axis=0), int(confusions.sum())
+        # Rows of one group, such as a patient, are not independent, so the intervals count groups.
+        groups = sum(record.get(f"{split}_groups") or 0 for record in records)
+        scaled = confusion * (groups or samples) / samples
+        aucs = [record[split]["auc"] for record in records]
+        hits = sum(c[r["majority_class"]].sum() for c, r in zip(confusions, records, strict=True))
+        accuracy = proportions.proportion([confusion.trace() / samples], groups or samples)
+        balanced = proportions.balanced_accuracy(scaled[None])
+        heading = f"{name}, {samples:,} samples" + (f", {groups:,} groups" if groups else "")
+        for score, estimate, floor in (
+            ("accuracy", accuracy, hits / samples),
+            ("balanced accuracy", balanced, 1 / len(confusion)),
+            ("AUC", proportions.auc([np.mean(aucs)], scaled.sum(axis=1)), 0.5),
+        ):
             interval = f"{estimate.low:.3f}-{estimate.high:.3f}"
-            print(f"  {heading:<25} {score:<18}{own[key]:.3f}  {interval:<14}{floor[key]:.3f}")
+            print(f"  {heading:<35} {score:<18}{estimate.value:.3f}  {interval:<14}{floor:.3f}")
             heading = ""
     print()
+    if (balanced.low or 0) <= 1 / len(confusion):
+        print("  on the test split, this is no better than the majority class")

@@ -5,18 +5,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from metavqc.cli.classify import DataFolder
 from metavqc.errors import UserError
 from metavqc.layout import RAW
 
 if TYPE_CHECKING:
-    import cirq
     import numpy as np
 
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a finished run.")]
-_SAMPLES = (
-    "A CSV, npy or npz file of samples or observations, or a data set's name for its test split."
-)
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE|FOLDER", help="Where the run's own data lies now, or the downloaded sets."
+    ),
+]
+_SAMPLES = "A file of samples or observations, or a data set's name for its test split."
 
 
 def predict(
@@ -26,20 +28,22 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="Write the CSV here, not to the console.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of a policy's draws.")] = 0,
-    raw: DataFolder = RAW,
+    data: Data = None,
 ) -> None:
     """Write a CSV of a classifier's predictions or a policy's actions."""
+    import pandas as pd
 
-    from metavqc.report.tables import csv_bytes
+    from metavqc.api import load
+    from metavqc.report.spreadsheet import csv_bytes
     from metavqc.store.files import write_bytes
 
     if out and out.suffix.lower() != ".csv":
         raise UserError(f"--out should end in .csv, not {out.name!r}")
-    _refuse_overwrite(out, folder, source)
-    model, config = _load(folder)
-    samples = _samples(source, model, config, raw)
-    rows = _predictions(model, samples) if "data" in config else _actions(model, samples, seed)
-    content = csv_bytes(rows[0], rows[1:])
+    _refuse_overwrite(out, folder, source, data)
+    model = load(folder, data=data)
+    samples = _samples(source, model, data)
+    rows = _actions(model, samples, seed) if _is_policy(model) else _predictions(model, samples)
+    content = csv_bytes(pd.DataFrame(rows[1:], columns=rows[0]), digits=None)
     if out is None:
         typer.echo(content, nl=False)
     else:
@@ -59,52 +63,51 @@ def export(
     symbolic: Annotated[
         bool, typer.Option("--symbolic", help="Keep a classifier's features as symbols; JSON only.")
     ] = False,
-    raw: DataFolder = RAW,
+    data: Data = None,
 ) -> None:
-    """Write a run's circuit, bound to one sample, as Cirq JSON or OpenQASM."""
+    """Write a run's circuit, bound to one sample, and its decision rule."""
+    from metavqc.api import load
+
     kind = out.suffix.lower()
     if kind not in (".json", ".qasm"):
         raise UserError(f"--out should end in .json (Cirq) or .qasm (OpenQASM), not {out.name!r}")
-    _refuse_overwrite(out, folder, source)
-    model, config = _load(folder)
-    if symbolic and (kind != ".json" or source or "data" not in config):
+    _refuse_overwrite(out, folder, source, data)
+    model: Any = load(folder, data=data)
+    if symbolic and (kind != ".json" or source or _is_policy(model)):
         raise UserError("--symbolic writes a classifier to a .json file, and takes no --sample")
     observables = model.observables
 
-    import cirq
-
-    from metavqc.store.files import read_arrays, write_bytes
+    from metavqc.store.files import write_bytes
+    from metavqc.studies import exports
+    from metavqc.studies.classification.samples import test_samples
 
     if symbolic:
         circuit, what = model.program.to_cirq(), "with the features as symbols x0, x1, ..."
     elif source:
-        samples, what = _samples(source, model, config, raw), f"bound to sample {row} of {source}"
-        if "data" in config:
-            circuit = model.program.to_cirq(x=_row(model.encode(samples), row))
-        else:
+        samples, what = _samples(source, model, data), f"bound to sample {row} of {source}"
+        if _is_policy(model):
             circuit = model.circuit(_row(samples, row))
-    elif "data" in config:
-        features = _row(read_arrays(folder / "predictions.npz")["sample_x"], row)
-        circuit, what = model.program.to_cirq(x=features), f"bound to stored test sample {row}"
-    else:
+        else:
+            circuit = model.program.to_cirq(x=_row(model.encode(samples), row))
+    elif _is_policy(model):
         with model.make_env() as environment:
             circuit = model.circuit(environment.reset(seed=row)[0])
         what = f"bound to the first observation after reset(seed={row})"
-    qubits = model.program.qubits
-    text = cirq.to_json(circuit) if kind == ".json" else _qasm(circuit, observables, qubits)
-    write_bytes(out, str(text).encode())
-    print(f"wrote {out}, {what}; measure {', '.join(map(str, observables))}")
+    else:
+        features = _row(test_samples(model.run, data)[0], row)
+        circuit, what = model.program.to_cirq(x=features), f"bound to test sample {row}"
+    write_bytes(out, (exports.as_json if kind == ".json" else exports.as_qasm)(model, circuit))
+    print(f"wrote {out}, {what}")
+    print(f"measure {', '.join(map(str, observables))}, then apply the file's decision_rule")
 
 
-def _load(folder: Path) -> tuple[Any, dict[str, Any]]:
-    """The model, and its settings, of which only a classifier's have `data`."""
-    from metavqc.api import load
-    from metavqc.store.runs import read_record
-
-    return load(folder), read_record(folder)["config"]
+def _is_policy(model: Any) -> bool:
+    return bool(model.record["study"] == "rl")
 
 
-def _refuse_overwrite(out: Path | None, folder: Path, source: str | None) -> None:
+def _refuse_overwrite(
+    out: Path | None, folder: Path, source: str | None, data: Path | None
+) -> None:
     from metavqc.store.runs import RECORD, TIMES, read_record
 
     record = read_record(folder)
@@ -112,24 +115,18 @@ def _refuse_overwrite(out: Path | None, folder: Path, source: str | None) -> Non
     if out and trained_on and out.exists() and out.resolve() == Path(trained_on).resolve():
         raise UserError(f"--out would overwrite {out}, which the run was trained on")
     needed = [folder / name for name in (RECORD, TIMES, *record["files"])]
-    if out and out.resolve() in [path.resolve() for path in (*needed, Path(source or folder))]:
+    if out and out.resolve() in [Path(path).resolve() for path in (*needed, source, data) if path]:
         raise UserError(f"--out would overwrite {out}, which this command reads")
 
 
-def _samples(source: str, model: Any, config: dict[str, Any], raw: Path) -> "np.ndarray":
-    from metavqc.classification.data.datasets import load_dataset, read_samples
-    from metavqc.classification.data.sheets import select_columns
+def _samples(source: str, model: Any, data: Path | None) -> Any:
+    from metavqc.classification.data.samples import read_samples, samples_for
     from metavqc.classification.data.spec import FeatureSpec
 
-    if "data" not in config:
+    if _is_policy(model):
         return read_samples(Path(source), None)
-    if Path(source).suffix:
-        return read_samples(Path(source), model.columns)
-    spec = FeatureSpec.parse({**config["data"], "dataset": source, "label": None, "ignore": []})
-    named = load_dataset(spec, raw)
-    if model.columns and named.columns:
-        return select_columns(named.test.x, named.columns, model.columns)
-    return named.test.x
+    spec = FeatureSpec.parse(model.record["config"]["data"])
+    return samples_for(source, model.feature_map, spec, data if data and data.is_dir() else RAW)
 
 
 def _row(samples: "np.ndarray", row: int) -> "np.ndarray":
@@ -149,18 +146,10 @@ def _actions(model: Any, observations: "np.ndarray", seed: int) -> list[list[Any
     import numpy as np
 
     rng = np.random.default_rng(seed)
-    rows = [np.ravel(model.act(observation, rng)).tolist() for observation in observations]
-    if model.agent.spaces.action_box:
+    actions = [model.act(observation, rng) for observation in observations]
+    rows = [np.ravel(action).tolist() for action in actions]
+    if model.agent.spaces.action_box or (actions and np.ndim(actions[0])):
         return [[f"action_{i}" for i in range(len(rows[0]) if rows else 0)], *rows]
     probabilities = model.action_probabilities(observations)
-    rows = [[*row, *chances] for row, chances in zip(rows, probabilities.tolist(), strict=True)]
+    rows = [[*row, *own] for row, own in zip(rows, probabilities.tolist(), strict=True)]
     return [["action", *(f"p({i})" for i in range(probabilities.shape[1]))], *rows]
-
-
-def _qasm(circuit: "cirq.Circuit", observables: list[Any], qubits: int) -> str:
-    """With the observed qubits measured. Every qubit is declared, so each keeps its number."""
-    import cirq
-
-    read = dict.fromkeys(qubit for observable in observables for qubit in observable.qubits)
-    measured = circuit + cirq.Circuit(cirq.measure(*read, key="readout"))
-    return measured.to_qasm(precision=15, qubit_order=cirq.LineQubit.range(qubits))

@@ -1,18 +1,16 @@
 """`metavqc rl`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from metavqc.cli import shared
 
-if TYPE_CHECKING:
-    from metavqc.store.runs import Run
-
 
 def rl(
-    environment: shared.Environment,
+    environment: Annotated[
+        str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
+    ],
     out: shared.Out,
     optimizer: shared.OptimizerOption = None,
     preset: shared.Preset = "tuned",
@@ -20,8 +18,10 @@ def rl(
     steps: Annotated[
         int | None, typer.Option(metavar="N", help="Budget in environment steps.")
     ] = None,
-    seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="Budget in seconds, in place of steps.")
+    seconds: shared.Seconds = None,
+    stop_at: Annotated[
+        str | None,
+        typer.Option(metavar="RETURN|threshold", help="Stop once a policy holds this return."),
     ] = None,
     backend: shared.BackendOption = None,
     assignments: shared.Set = None,
@@ -29,27 +29,35 @@ def rl(
     force: shared.Force = False,
 ) -> None:
     """Train a policy on a Gymnasium environment."""
-    from metavqc.params import load_section
+    from metavqc.api import train_policy
 
-    given = {"steps": steps, "seconds": seconds, "backend": backend}
-    overrides = shared.overrides(assignments) | {k: v for k, v in given.items() if v is not None}
-    config = load_section("rl", params).resolve(preset, environment, optimizer, seed, overrides)
-    label = f"{environment}, {config.optimizer}"
-
-    def run_it(checkpoint: Path) -> "Run":
-        from metavqc.studies.rl.prepare import prepare
-        from metavqc.studies.rl.train import train
-
-        with shared.progress(label, config.seconds or config.steps) as advance_to:
-            return train(config, prepare(config.task), checkpoint=checkpoint, progress=advance_to)
-
-    run = shared.stored_run(out, config.model_dump(mode="json"), force, run_it)
-    record = run.record
+    given = {"steps": steps, "seconds": seconds, "stop_at": stop_at, "backend": backend}
+    with shared.progress(environment) as advance_to:
+        policy = train_policy(
+            environment,
+            out=out,
+            optimizer=optimizer,
+            preset=preset,
+            seed=seed,
+            params=params,
+            overrides=shared.overrides(assignments, given),
+            force=force,
+            progress=advance_to,
+        )
+    record, config = policy.record, policy.config
     low, high = record["held_out_interval"]
-    count = record["held_out_episodes"]
+    count, threshold = record["held_out_episodes"], record["threshold"]
     method = f"95% interval {low:.4g} to {high:.4g}, {count:,} episodes" if count else "exact"
-    print(f"{label} ({config.preset}): {record['steps']:,} steps in {run.times['seconds']:.1f} s")
+    early = ", stopped early" if record["stopped_at_threshold"] else ""
+    print(
+        f"{environment}, {config.method} ({config.preset}): {record['steps']:,} steps "
+        f"in {policy.run.times['seconds']:.1f} s{early}"
+    )
     print(f"  held-out return   {record['held_out']:.4g} ({method})")
+    if threshold is not None:
+        verdict = "reached" if record["held_out"] >= threshold else "not reached"
+        print(f"  reward threshold  {threshold:.4g}: {verdict}")
     print(f"  best in training  {record['train_best']:.4g}")
     print(f"  random actions    {record['random_actions']:.4g}")
+    print(f"  {shared.size(record, quantum=bool(policy.program))}")
     print(f"  saved in {out}")

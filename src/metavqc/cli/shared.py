@@ -1,27 +1,24 @@
 """Options and console output that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from metavqc.errors import UserError
 
-if TYPE_CHECKING:
-    from metavqc.store.runs import Run
-
-Environment = Annotated[
-    str, typer.Argument(metavar="ENV_ID", help="A Gymnasium id, or your own as module:object.")
-]
 OptimizerOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="By default the preset's own.")
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Folder for the run.")]
 Preset = Annotated[str, typer.Option(metavar="NAME", help="A preset, such as paper or tuned.")]
 SeedOption = Annotated[int, typer.Option("--seed", metavar="N", help="Seed of the run.")]
+Seconds = Annotated[
+    float | None, typer.Option(metavar="S", help="Budget in seconds, in place of the usual one.")
+]
 BackendOption = Annotated[
     str | None,
     typer.Option("--backend", metavar="fast|qsim|cirq", help="What evaluates the circuits."),
@@ -37,8 +34,10 @@ Params = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Replace a different run in the folder.")]
 
 
-def overrides(assignments: list[str] | None) -> dict[str, Any]:
-    """KEY=VALUE texts, with dotted keys and YAML values, as a nested mapping."""
+def overrides(
+    assignments: list[str] | None, options: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """KEY=VALUE texts with YAML values, then the options that are given, as a nested mapping."""
     from metavqc.params import parse_yaml
     from metavqc.schema import nest
 
@@ -48,35 +47,21 @@ def overrides(assignments: list[str] | None) -> dict[str, Any]:
         if not equals or not key.strip():
             raise UserError(f"--set takes KEY=VALUE, not {assignment!r}")
         values[key.strip()] = parse_yaml(text)
-    return nest(values)
+    return nest(
+        values | {key: value for key, value in (options or {}).items() if value is not None}
+    )
 
 
-def checkpoint_folder(out: Path, settings: dict[str, Any]) -> Path:
-    """One for each set of settings, so that finishing other work in `out` does not discard it."""
-    from metavqc.store import files
-
-    return out / f"checkpoint-{files.checksum(files.json_bytes(settings))[:16]}"
-
-
-def stored_run(
-    out: Path, config: dict[str, Any], force: bool, train: Callable[[Path], "Run"]
-) -> "Run":
-    """Calls `train` with a checkpoint folder for these settings, and stores its run in `out`."""
-    from metavqc.store import journal, runs
-
-    checkpoint = checkpoint_folder(out, config)
-    # A checkpoint shows that the files beside it are this run's own, from a kill while writing.
-    if not (force or (checkpoint.exists() and not (out / runs.RECORD).exists())):
-        runs.require_free(out, config)
-    run = train(checkpoint)
-    checkpoint.mkdir(parents=True, exist_ok=True)
-    runs.write_run(out, run)
-    journal.discard(checkpoint)
-    return run
+def size(record: Mapping[str, Any], quantum: bool) -> str:
+    """A model's trained numbers and two-qubit gates, in words."""
+    parameters, gates = f"parameters: {record['parameters']:,}", record["two_qubit_gates"]
+    if not quantum:
+        return f"{parameters}; no circuit"
+    return f"{parameters}; two-qubit gates: {gates:,}{'' if gates else ', so no entanglement'}"
 
 
 @contextmanager
-def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
+def progress(label: str, total: float = 1) -> Iterator[Callable[[float], None]]:
     """Yields a function that moves a progress bar, which shows only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda done: None

@@ -1,5 +1,6 @@
 """`metavqc tune`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,10 +8,14 @@ import typer
 
 from metavqc.cli import shared
 from metavqc.errors import UserError
+from metavqc.layout import RAW
+from metavqc.plugins import is_plugin
 
 
 def tune(
-    environment: shared.Environment,
+    problem: Annotated[
+        str, typer.Argument(metavar="ENV_ID|NAME|FILE", help="An environment, or a data set.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for the results.")],
     optimizer: shared.OptimizerOption = None,
     preset: shared.Preset = "tuned",
@@ -38,38 +43,39 @@ def tune(
     ] = None,
     assignments: shared.Set = None,
     params: shared.Params = None,
+    raw: Annotated[
+        Path, typer.Option("--data", metavar="FOLDER", help="Where downloaded data sets are.")
+    ] = RAW,
     force: Annotated[
         bool, typer.Option("--force", help="Replace a different search in the folder.")
     ] = False,
 ) -> None:
-    """Search for an RL optimizer's settings, on seeds that are never reported."""
+    """Search for an optimizer's settings, on seeds that are never reported."""
     from metavqc.params import load_section
     from metavqc.store import files, journal
-    from metavqc.tuning.files import BEST, RESULT, result_files
+    from metavqc.tuning.files import BEST, require_free, result_files
     from metavqc.tuning.plan import SEEDS, plan_search
 
     search = plan_search(
-        load_section("rl", params),
+        load_section(_study_of(problem), params),
         preset,
-        environment,
+        problem,
         optimizer,
-        overrides=shared.overrides(assignments) | ({} if steps is None else {"steps": steps}),
+        overrides=shared.overrides(assignments, {"steps": steps}),
         space=_space(space, vary),
         seeds=SEEDS if seeds is None else seeds.replace(",", " ").split(),
         trials=trials,
     )
-    if not force and (out / RESULT).exists():
-        earlier = files.read_json(out / RESULT)
-        if not isinstance(earlier, dict) or earlier.get("search") != search.model_dump(mode="json"):
-            raise UserError(f"{out} holds another search; choose another folder or pass --force")
+    if not force:
+        require_free(out, search)
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after the search
 
     from metavqc.tuning.search import run_search
 
-    label = f"{environment}, {search.base.optimizer}"
-    checkpoint = shared.checkpoint_folder(out, search.model_dump(mode="json"))
+    label = f"{problem}, {search.method}"
+    checkpoint = journal.folder_for(out, search.model_dump(mode="json"))
     with shared.progress(label, search.size + 1) as advance_to:
-        result = run_search(search, checkpoint=checkpoint, progress=advance_to)
+        result = run_search(search, checkpoint=checkpoint, progress=advance_to, raw=raw)
     for name, content in result_files(result).items():
         files.write_bytes(out / name, content)
     journal.discard(checkpoint)
@@ -78,12 +84,22 @@ def tune(
     best = rows[result["best"]]
     chosen = ", ".join(f"{key}={value}" for key, value in best["values"].items())
     chosen = chosen if result["best"] else "the preset"
-    print(f"{label} ({search.base.preset}): trials: {len(rows)}, seeds: {len(search.seeds)}")
+    print(f"{label} ({search.preset}): trials: {len(rows)}, seeds: {len(search.seeds)}")
     if skipped:
         print(f"  skipped {len(skipped)}, such as {skipped[0]['cause']}")
-    print(f"  validation return of the preset  {rows[0]['validation']:.4g}")
+    print(f"  validation score of the preset   {rows[0]['validation']:.4g}")
     print(f"  of the best trial                {best['validation']:.4g} ({chosen})")
     print(f"  settings for params.yaml in {out / BEST}")
+
+
+def _study_of(problem: str) -> str:
+    from metavqc.classification.data.spec import FeatureSpec
+
+    with contextlib.suppress(UserError):
+        if not is_plugin(problem):
+            FeatureSpec.parse({"dataset": problem})
+            return "classification"
+    return "rl"
 
 
 def _space(file: Path | None, vary: list[str] | None) -> Any:

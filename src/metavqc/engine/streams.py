@@ -4,9 +4,11 @@ No generator has a state, so threads, batch sizes and backends cannot change a r
 function is SplitMix64's (Steele, Lea and Flood 2014).
 """
 
+import math
+
 import numpy as np
 
-from metavqc.engine.jit import inline, kernel
+from metavqc.engine.jit import inline, kernel, routine
 
 # (seed, generation, number of the first candidate, episodes each). With SHARED in the place of the
 # number, every candidate meets the same episodes.
@@ -52,6 +54,59 @@ def uniforms(keys: np.ndarray, counter: int) -> np.ndarray:
     for i in range(len(keys)):
         values[i] = uniform(keys[i], counter)
     return values
+
+
+@kernel
+def subkeys(keys: np.ndarray, counter: int) -> np.ndarray:
+    """Keys of their own for one step or block, whose numbers are apart from those of `keys`."""
+    derived = np.empty(len(keys), np.uint64)
+    for i in range(len(keys)):
+        derived[i] = _mix(_mix(keys[i], -(2**40)), counter)
+    return derived
+
+
+@routine
+def binomial(count: int, p: float, key: np.uint64) -> float:
+    """Successes in `count` tries: by inversion, or by Hörmann's (1993) transformed rejection."""
+    flipped, p = p > 0.5, min(p, 1 - p)
+    odds, k = p / (1 - p), 0.0
+    if count * p < 10:
+        mass = math.exp(count * math.log1p(-p))
+        rest = uniform(key, 0) - mass
+        while rest > 0 and k < count and mass > 0:
+            mass *= odds * (count - k) / (k + 1)
+            k, rest = k + 1, rest - mass
+        return count - k if flipped else k
+    deviation, mode = math.sqrt(count * p * (1 - p)), np.floor((count + 1) * p)
+    b = 1.15 + 2.53 * deviation
+    a = -0.0873 + 0.0248 * b + 0.01 * p
+    for attempt in range(1000):
+        u, v = uniform(key, 2 * attempt) - 0.5, uniform(key, 2 * attempt + 1)
+        edge = 0.5 - abs(u)
+        k = np.floor((2 * a / edge + b) * u + count * p + 0.5)
+        if not 0 <= k <= count:
+            continue
+        if edge >= 0.07 and v <= 0.92 - 4.2 / b:
+            break
+        ratio = math.lgamma(mode + 1) + math.lgamma(count - mode + 1) + (k - mode) * math.log(odds)
+        ratio -= math.lgamma(k + 1) + math.lgamma(count - k + 1)
+        if math.log(v * (2.83 + 5.1 / b) * deviation / (a / edge**2 + b)) <= ratio:
+            break
+    return count - k if flipped else k
+
+
+@kernel
+def sample_means(values: np.ndarray, shots: int, keys: np.ndarray) -> np.ndarray:
+    """Each ±1 observable's mean over shots of its own, for values[candidate, sample, output]."""
+    candidates, samples, outputs = values.shape
+    out = np.empty(values.shape)
+    for c in range(candidates):
+        for s in range(samples):
+            for o in range(outputs):
+                value = values[c, s, o]
+                up = 0.5 if math.isnan(value) else min(max((1 + value) / 2, 0.0), 1.0)
+                out[c, s, o] = 2 * binomial(shots, up, _mix(keys[c], s * outputs + o)) / shots - 1
+    return out
 
 
 def shifted(draw: Draw, candidates: int) -> Draw:

@@ -95,3 +95,34 @@ def angles(W: np.ndarray, rows: np.ndarray, bond: int, outputs: int, scale: floa
         for row in range(2 * outputs):
             copy(results, row * blocks * WIDTH, out, (c * 2 * outputs + row) * samples, samples)
     return out
+
+
+def vjp(
+    w: np.ndarray, rows: np.ndarray, bond: int, scale: float, cotangent: np.ndarray
+) -> np.ndarray:
+    """For one candidate: the gradient by its sites and core, given that by `angles` of each row."""
+    count, middle = rows.shape[1], rows.shape[1] // 2
+    sites, core = np.split(w, [2 * count * bond * bond])
+    core, basis = core.reshape(-1, bond, bond), np.stack([1 - rows, rows], axis=2)
+    sites = sites.reshape(count, bond, bond, 2)
+    matrices = np.eye(bond) + scale * np.einsum("nijk,snk->nsij", sites, basis)
+    # Both halves run from their end of the chain to the core.
+    halves = matrices[:middle], matrices[middle:][::-1].swapaxes(2, 3)
+    left, right = ([np.tile(np.eye(bond)[0], (len(rows), 1))] for _ in halves)
+    for vectors, half in zip((left, right), halves, strict=True):
+        for matrix in half:
+            vectors.append(np.einsum("si,sij->sj", vectors[-1], matrix))
+    x = np.einsum("si,oij,sj->so", left[-1], core, right[-1])
+    first, second = np.split(cotangent, 2, axis=1)
+    by_x = first / (1 + x**2) + second * 2 * x / (1 + x**4)
+    middles = np.einsum("so,oij->sij", by_x, core)
+    by_matrices = np.empty_like(matrices)
+    views = by_matrices[:middle], by_matrices[middle:][::-1].swapaxes(2, 3)
+    ends = np.einsum("sij,sj->si", middles, right[-1]), np.einsum("sij,si->sj", middles, left[-1])
+    for vectors, half, view, back in zip((left, right), halves, views, ends, strict=True):
+        for n in reversed(range(len(half))):
+            view[n] = vectors[n][:, :, None] * back[:, None]
+            back = np.einsum("sij,sj->si", half[n], back)
+    by_sites = scale * np.einsum("nsij,snk->nijk", by_matrices, basis)
+    by_core = np.einsum("so,si,sj->oij", by_x, left[-1], right[-1])
+    return np.concatenate([by_sites, by_core], axis=None)

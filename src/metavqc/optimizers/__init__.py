@@ -7,11 +7,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from metavqc.errors import UserError
-from metavqc.optimizers.base import Bounds, Optimizer
+from metavqc.optimizers.base import Bounds, Budget, Optimizer
 from metavqc.plugins import is_plugin, load_plugin
 from metavqc.schema import unknown
 
-__all__ = ["NAMES", "Optimizer", "optimizer", "optimizer_class", "resolve_settings"]
+__all__ = ["NAMES", "Budget", "Optimizer", "optimizer", "optimizer_class", "resolve_settings"]
 
 _CLASSES = {
     "sa": "SimulatedAnnealing",
@@ -56,5 +56,8 @@ def resolve_settings(name: str, settings: Mapping[str, Any], where: str = "") ->
 def optimizer(
     name: str, x0: ArrayLike, *, seed: int = 0, bounds: Bounds | None = None, **settings: Any
 ) -> Optimizer:
-    """An optimizer that maximises, starting around `x0` and staying within `(low, high)`."""
+    """An optimizer that maximises, starting around `x0` and staying within `(low, high)`.
+
+    `budget=N` tells it how many evaluations it will get.
+    """
     return optimizer_class(name)(x0, seed=seed, bounds=bounds, **settings)

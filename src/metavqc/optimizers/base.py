@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -25,6 +26,20 @@ Size = Annotated[float, Field(ge=0, le=MAX_SIZE)]
 Step = Annotated[float, Field(gt=0, le=MAX_SIZE)]
 
 
+@dataclass
+class Budget:
+    """What a search may spend, and has spent, in steps, evaluations or seconds."""
+
+    total: float
+    unit: str = "evaluations"
+    spent: float = 0
+
+    @property
+    def share(self) -> float:
+        """From 0 at the start to 1 at the end."""
+        return min(1.0, self.spent / self.total)
+
+
 class Optimizer(ABC):
     """Maximises a fitness: `ask` for a batch of candidates, then `tell` their scores.
 
@@ -45,6 +60,10 @@ class Optimizer(ABC):
     def __init__(
         self, x0: ArrayLike, *, seed: int = 0, bounds: Bounds | None = None, **settings: Any
     ) -> None:
+        budget = None if "budget" in self.Settings.model_fields else settings.pop("budget", None)
+        # A caller that gives a Budget keeps it up to date. A number counts the evaluations told.
+        self._own_budget = None if isinstance(budget, Budget) else Budget(_checked_budget(budget))
+        self.budget = self._own_budget or budget
         self.settings = self.Settings.parse(settings)
         self.x0 = _checked_start(x0)
         self.dims = len(self.x0)
@@ -108,6 +127,8 @@ class Optimizer(ABC):
         if top > self.best_fitness:
             self.best, self.best_fitness = candidates[scores.argmax()].copy(), top
         self._asked = None
+        if self._own_budget:
+            self._own_budget.spent += len(scores)
         self.update(candidates, scores)
         self.generation += 1
 
@@ -148,6 +169,12 @@ def _numbers(value: ArrayLike, name: str) -> np.ndarray:
         return np.array(value, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError) as error:
         raise UserError(f"{name} should hold real numbers: {error}") from None
+
+
+def _checked_budget(budget: Any) -> float:
+    if budget is not None and not (isinstance(budget, int | float | np.number) and budget > 0):
+        raise UserError(f"budget should be a positive number of evaluations, not {budget!r}")
+    return math.inf if budget is None else float(budget)
 
 
 def _checked_start(x0: ArrayLike) -> np.ndarray:

@@ -46,6 +46,8 @@ def check_optimizer(optimizer: type[Optimizer] | str, **settings: Any) -> None:
 
 def _candidates(kind: type[Optimizer], settings: dict[str, Any], fitness: Fitness) -> np.ndarray:
     """Everything that one short run asks for."""
+    if "budget" not in kind.Settings.model_fields:
+        settings = {"budget": EVALUATIONS, **settings}
     search = kind(np.zeros(DIMS), seed=0, bounds=(LOW, HIGH), **settings)
     batches: list[np.ndarray] = []
     count = 0

@@ -7,7 +7,7 @@ with a run.json is complete, and damage shows. Only times.json differs between r
 import csv
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from metavqc.store import files
 
 FORMAT = 2  # every earlier one opens too
 RECORD, CURVE, TIMES = "run.json", "curve.csv", "times.json"
-_NAMES = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz")
+_NAMES = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz", "journal.npz")
 
 
 @dataclass(frozen=True)
@@ -98,14 +98,14 @@ def check_run(folder: Path) -> None:
     read_times(folder)
 
 
-def require_free(folder: Path, config: Mapping[str, Any]) -> None:
-    """Refuses a folder in which a new run would replace another run, or other files."""
+def require_free(folder: Path, replaces: Callable[[dict[str, Any]], bool]) -> None:
+    """Refuses a folder with other files, or with a run whose record it may not replace."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file; a run needs a folder")
     found = next((name for name in _NAMES if (folder / name).exists()), None)
     try:
-        same = read_record(folder)["config"] == config
-        cause = "a run with other settings"
+        same = replaces(read_record(folder))
+        cause = "a run with other data or other settings"
     except UserError:
         same, cause = not found, f"a {found} that is not part of a readable run"
     if not same:

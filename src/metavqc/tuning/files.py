@@ -4,14 +4,22 @@ import csv
 import io
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from metavqc.store.files import json_bytes
-from metavqc.tuning.plan import BUDGET, Search, as_block
+from metavqc.errors import UserError
+from metavqc.schema import flatten, nest
+from metavqc.store.files import json_bytes, read_json
+from metavqc.studies.layers import Values
+from metavqc.training.settings import RunConfig
+from metavqc.tuning.plan import BUDGET, OF_THE_DATA, OF_THE_SPLIT, Search
 
 BEST, TRIALS, RESULT = "best.yaml", "trials.csv", "tuning.json"
+_IDENTITY = ("preset", "method", "seed", "sweep", "reading")
+_NOT_A_PRESETS = {"environment", "circuit.features", "circuit.scaled"}
+_NOT_A_PRESETS |= {f"data.{key}" for key in (*OF_THE_DATA, *OF_THE_SPLIT)}
 
 
 def result_files(result: Mapping[str, Any]) -> dict[str, bytes]:
@@ -24,23 +32,47 @@ def result_files(result: Mapping[str, Any]) -> dict[str, bytes]:
     }
 
 
-def _fragment(search: Search, values: dict[str, Any]) -> bytes:
+def require_free(folder: Path, search: Search) -> None:
+    """Refuses a folder with files of our names, unless they are this search's, as it wrote them."""
+    found = [name for name in (BEST, TRIALS, RESULT) if (folder / name).exists()]
+    ours: dict[str, bytes] = {}
+    if RESULT in found:
+        earlier = read_json(folder / RESULT)
+        if not isinstance(earlier, dict) or earlier.get("search") != search.model_dump(mode="json"):
+            raise UserError(f"{folder} holds another search; choose another folder or pass --force")
+        ours = result_files(earlier)
+    for name in found:
+        if (folder / name).read_bytes() != ours.get(name):
+            raise UserError(
+                f"{folder / name} is not as this search wrote it; "
+                "choose another folder or pass --force"
+            )
+
+
+def _fragment(search: Search, point: Values) -> bytes:
     """The optimizer's settings, and whatever else differs from the preset but for the budget."""
-    base, best = search.base, as_block(search.config(values))
-    block = {k: v for k, v in _changes(best, as_block(base)).items() if k not in BUDGET}
-    environments = {base.task.environment: {**block, "settings": best["settings"]}}
+    best = _block(search.config(point))
+    preset = _block(search.model_copy(update={"overrides": {}}).config({}))
+    changes = {key: value for key, value in best.items() if value != preset.get(key)}
+    settings = search.config(point).settings
+    if search.study == "rl":
+        block = {**nest(changes), "settings": {search.base.optimizer: settings}}
+        where, note = {"environments": {search.problem: block}}, "after any pattern that matches"
+    else:  # in full, since the preset may not have this method
+        whole = _block(search.config(point), exclude_defaults=True) | changes
+        where = {"methods": {search.method: {**nest(whole), "settings": settings}}}
+        note = "where it serves every data set"
     yaml, text = YAML(), io.BytesIO()
-    text.write(b"# Merge into params.yaml, after any pattern that matches this environment.\n")
-    yaml.dump({"rl": {"presets": {base.preset: {"environments": environments}}}}, text)
+    text.write(f"# Merge into params.yaml, {note}.\n".encode())
+    yaml.dump({search.study: {"presets": {search.preset: where}}}, text)
     return text.getvalue()
 
 
-def _changes(new: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: _changes(value, old[key]) if isinstance(old.get(key), Mapping) else value
-        for key, value in new.items()
-        if key not in old or value != old[key]
-    }
+def _block(config: RunConfig, **options: Any) -> Values:
+    """By dotted key, a run's settings as a preset holds them, but for its budget and its task."""
+    dumped = config.model_dump(mode="json", exclude={*_IDENTITY, *BUDGET, "settings"}, **options)
+    dumped |= dumped.pop("task", {})
+    return {key: value for key, value in flatten(dumped).items() if key not in _NOT_A_PRESETS}
 
 
 def _table(search: Search, trials: list[dict[str, Any]]) -> bytes:

@@ -8,38 +8,51 @@ from typing import Any
 from pydantic import Field
 
 from metavqc.errors import UserError
+from metavqc.params import section_class
 from metavqc.schema import Seeds, Settings, nest
-from metavqc.studies.rl.settings import Config, Section
+from metavqc.studies.layers import Layer, Values, collapse
+from metavqc.studies.presets import Section
 from metavqc.tuning.space import BRACKETED, Range, Space, bracket
 
 SEEDS = (1000, 1001, 1002)
 REPORTING_SEEDS = range(10)  # besides those that params.yaml lists
 MAX_TRIALS = 10_000
-BUDGET = ("steps", "seconds")
-# Trials are comparable only on one budget, in one environment.
-FIXED = (*BUDGET, "options", "max_steps", "held_out_episodes")
-
-Values = dict[str, Any]  # one point of a space, by dotted key
+BUDGET = ("steps", "evaluations", "seconds")
+OF_THE_DATA = ("dataset", "classes", "label", "ignore", "group")
+OF_THE_SPLIT = ("folds", "fold", "val_share", "test_share", "split_seed")
+# Trials are comparable only on one budget, in one environment or on one split.
+FIXED = (*BUDGET, "options", "max_steps", "held_out_episodes", *OF_THE_DATA, *OF_THE_SPLIT)
 
 
 class Search(Settings):
     """All that a search's result depends on. `model_dump(mode="json")` parses back."""
 
-    base: Config  # the preset's run
-    overrides: dict[str, Any]  # for every trial
+    study: str
+    problem: str  # an environment or a data set
+    preset: str
+    method: str
+    values: Values  # the preset's layers as one
+    overrides: Values  # for every trial
     space: Space
     seeds: Seeds
     trials: int | None = Field(ge=1, le=MAX_TRIALS)  # Optuna's; None: the whole grid
 
-    def config(self, values: Values, seed: int = 0) -> Config:
-        base = self.base
-        where = (base.preset, base.task.environment, base.optimizer)
-        return self._section.resolve(*where, seed, self.overrides, nest(values))
+    @cached_property
+    def base(self) -> Any:
+        """The run that every trial varies."""
+        return self.config({})
 
-    def fault(self, values: Values) -> str | None:
+    def config(self, point: Values, seed: int = 0) -> Any:
+        """The run at one point of the space, by dotted key."""
+        layers, identity = [Layer("", self.values)], {"preset": self.preset, "method": self.method}
+        return section_class(self.study).configure(
+            layers, self.problem, self.overrides, nest(point), seed=seed, **identity
+        )
+
+    def error(self, point: Values) -> str | None:
         """Why no run can have these values, if none can."""
         try:
-            self.config(values)
+            self.config(point)
         except UserError as error:
             return str(error)
         return None
@@ -50,28 +63,11 @@ class Search(Settings):
         grid = (len(choices) for choices in self.space.values() if isinstance(choices, list))
         return self.trials or math.prod(grid)
 
-    @cached_property
-    def _section(self) -> Section:
-        base = self.base
-        presets = {base.preset: {"optimizers": [base.optimizer], "defaults": as_block(base)}}
-        environments = [base.task.environment]
-        return Section.parse(
-            {"seeds": self.seeds, "environments": environments, "presets": presets}
-        )
-
-
-def as_block(config: Config) -> dict[str, Any]:
-    """A run's settings, laid out as a preset in params.yaml holds them."""
-    block = config.model_dump(mode="json", exclude={"preset", "optimizer", "seed"})
-    block |= block.pop("task")
-    del block["environment"]
-    return {**block, "settings": {config.optimizer: block["settings"]}}
-
 
 def plan_search(
     section: Section,
     preset: str,
-    environment: str,
+    problem: str,
     optimizer: str | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
@@ -80,28 +76,35 @@ def plan_search(
     trials: int | None = None,
 ) -> Search:
     """Without a space, a grid brackets the preset's settings."""
-    start = section.resolve(preset, environment, optimizer, 0, overrides)
+    preset, overrides = preset.strip().lower(), overrides or {}
+    method, layers = section.choose(preset, problem, optimizer, overrides)
+    start = section.configure(layers, problem, overrides, preset=preset)
     search = Search.parse(
         {
-            "base": section.resolve(preset, environment, optimizer),
-            "overrides": overrides or {},
-            "space": space or bracket(start.optimizer, start.settings),
+            "study": section.STUDY,
+            "problem": problem,
+            "preset": preset,
+            "method": method,
+            "values": collapse(layers),
+            "overrides": overrides,
+            "space": space or bracket(start.optimizer or method, start.settings),
             "seeds": seeds,
             "trials": trials,
         }
     )
     if shared := sorted({*section.seeds, *REPORTING_SEEDS} & set(search.seeds)):
         raise UserError(
-            f"seeds: {shared[0]} is a reporting seed, as are 0 to 9 and all of rl.seeds; results "
-            "on a seed that chose the settings would look better than they are"
+            f"seeds: {shared[0]} is a reporting seed, as are 0 to 9 and all of "
+            f"{section.STUDY}.seeds; results on a seed that chose the settings would look better "
+            "than they are"
         )
     _check_space(search)
     return search
 
 
-def default_searches(section: Section) -> list[Search]:
-    """The paper's grid search: each built-in optimizer of `paper`, or else of the first preset."""
-    preset = "paper" if "paper" in section.presets else next(iter(section.presets))
+def default_searches(section: Any) -> list[Search]:
+    """The RL paper's grid search: each built-in optimizer of `paper`, or else of another preset."""
+    preset = "paper" if "paper" in section.presets else min(section.presets)
     return [
         plan_search(section, preset, environment, optimizer)
         for environment in section.environments
@@ -113,8 +116,8 @@ def default_searches(section: Section) -> list[Search]:
 def _check_space(search: Search) -> None:
     points: list[Values] = []
     for key, choices in search.space.items():
-        if key.partition(".")[0] in FIXED:
-            raise UserError(f"{key} cannot vary: every trial has the same budget and environment")
+        if key.removeprefix("data.").partition(".")[0] in FIXED:
+            raise UserError(f"{key} cannot vary: every trial has the same budget and task")
         if isinstance(choices, Range) and not search.trials:
             raise UserError(f"{key} is a range, which a grid cannot cover; add --trials N")
         ends = [choices.low, choices.high] if isinstance(choices, Range) else choices
@@ -126,6 +129,6 @@ def _check_space(search: Search) -> None:
         )
     for point in points:
         # Some values need another to change with them, as more parents need a larger population.
-        fault = search.fault(point)
-        if fault and all(search.fault(other | point) for other in points):
-            raise UserError(fault)
+        error = search.error(point)
+        if error and all(search.error(other | point) for other in points):
+            raise UserError(error)

@@ -2,18 +2,20 @@
 
 import itertools
 import statistics
+import zlib
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from metavqc.errors import UserError
-from metavqc.store.files import Arrays
+from metavqc.layout import RAW
+from metavqc.store.files import json_bytes
 from metavqc.store.journal import Journal
-from metavqc.studies.rl.prepare import prepare
-from metavqc.studies.rl.train import train
-from metavqc.tuning.plan import Search, Values
+from metavqc.studies.layers import Values
+from metavqc.tuning.plan import Search
 from metavqc.tuning.space import Range
 
 
@@ -22,12 +24,16 @@ def run_search(
     *,
     checkpoint: Path | None = None,
     progress: Callable[[float], None] | None = None,
+    raw: Path = RAW,
 ) -> dict[str, Any]:
     """The search, its trials with the preset's own first, and the index of the best, as JSON.
 
-    `progress` is told how many trials are done.
+    `progress` is told how many trials are done. Downloaded data sets are in `raw`.
     """
-    trials = _Trials(search, checkpoint, progress)
+    validator = import_module(f"metavqc.studies.{search.study}.validation").Validator(raw)
+    trials = _Trials(
+        search, validator, Journal(checkpoint, search.model_dump(mode="json")), progress
+    )
     if search.trials:
         _sample(search, trials.score)
     else:
@@ -44,40 +50,41 @@ class _Trials:
     """Scores each distinct set of settings once."""
 
     def __init__(
-        self, search: Search, checkpoint: Path | None, progress: Callable[[float], None] | None
+        self,
+        search: Search,
+        validator: Callable[[Any], float],
+        journal: Journal,
+        progress: Callable[[float], None] | None,
     ) -> None:
-        self.search, self.progress = search, progress
-        self.journal = Journal(checkpoint, search.model_dump(mode="json"))
+        self.search, self.validator, self.journal, self.progress = (
+            search,
+            validator,
+            journal,
+            progress,
+        )
         self.rows: dict[str, dict[str, Any]] = {}
         self.skipped: list[dict[str, Any]] = []
-        self._prepared: dict[str, Arrays] = {}
         self._asked = itertools.count()
 
     def score(self, values: Values) -> float | None:
-        """The mean validation return, or None for values that do not go together."""
+        """The mean validation score, or None for values that do not go together."""
         if self.progress:
             self.progress(next(self._asked))
-        if fault := self.search.fault(values):
-            self.skipped.append({"values": values, "cause": fault})
+        if error := self.search.error(values):
+            self.skipped.append({"values": values, "cause": error})
             return None
         key = self.search.config(values).model_dump_json()
         if key not in self.rows:
-            returns = self.journal.score(self._play, np.array(self.search.seeds), values).tolist()
-            self.rows[key] = {"validation": statistics.fmean(returns), "by_seed": returns}
+            asked = len(self.rows), zlib.crc32(json_bytes(values))
+            scores = self.journal.results(asked, 0, 1, self._train, values)[0].tolist()
+            self.rows[key] = {"validation": statistics.fmean(scores), "by_seed": scores}
         self.rows[key]["values"] = values
         return self.rows[key]["validation"]
 
-    def _play(self, seeds: np.ndarray, values: Values) -> np.ndarray:
-        """Each champion's return on fresh episodes.
-
-        Those follow from the run's seed, so they are not any reporting run's held-out episodes.
-        """
-        configs = [self.search.config(values, seed) for seed in seeds.tolist()]
-        task = configs[0].task
+    def _train(self, values: Values) -> np.ndarray:
+        configs = [self.search.config(values, seed) for seed in self.search.seeds]
         try:
-            if (key := task.model_dump_json()) not in self._prepared:
-                self._prepared[key] = prepare(task)
-            return np.array([train(c, self._prepared[key]).record["held_out"] for c in configs])
+            return np.array([list(map(self.validator, configs))])
         except UserError as error:
             raise UserError(f"trial {values}: {error}" if values else str(error)) from error
 
@@ -95,7 +102,7 @@ def _sample(search: Search, score: Callable[[Values], float | None]) -> None:
         if isinstance(choices, list):  # by index, since Optuna stores only plain values
             return choices[trial.suggest_categorical(key, range(len(choices)))]
         low, high, log = choices.low, choices.high, choices.log
-        if isinstance(low, int) and isinstance(high, int) and search.fault({key: low + 0.5}):
+        if isinstance(low, int) and isinstance(high, int) and search.error({key: low + 0.5}):
             return trial.suggest_int(key, low, high, log=log)
         value = float(f"{trial.suggest_float(key, low, high, log=log):.3g}")  # short, to be typed
         return min(max(value, low), high)

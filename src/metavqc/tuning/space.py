@@ -20,9 +20,12 @@ BRACKETED = {
     "cma": ("population", "sigma"),
     "spsa": ("population", "sigma", "learning_rate"),
     "hybrid": ("population", "sigma"),
+    "adam": ("learning_rate", "batch_size"),
+    "logistic": ("c",),
+    "svc": ("c",),
 }
 SHARES = {"cooling_rate", "evaporation_rate", "memory_rate", "pitch_rate"}
-FACTORS = {"temperature": 100, "cooling_rate": 3}  # 2 for any other
+FACTORS = {"temperature": 100, "cooling_rate": 3, "c": 10}  # 2 for any other
 
 
 class Range(Settings):

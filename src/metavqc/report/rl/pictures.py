@@ -34,7 +34,7 @@ def circuits(cells: pd.DataFrame) -> Figure:
     for cell in cells.itertuples():
         policy = _policy(cell)
         if program := policy.program:
-            gates = program.bound_gates(policy.weights[None, policy.agent.angles])[0]
+            gates = program.bound_gates(policy.weights[None, policy.model.angles])[0]
             title = f"{cell.environment}, {cell.preset} preset, {cell.label}"
             programs[title] = replace(program, gates=gates, weights=0)
     return draw_circuits(programs)

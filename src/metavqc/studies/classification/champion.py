@@ -1,83 +1,70 @@
-"""A circuit with its angles bound, and the head that turns its ⟨Z⟩ into class probabilities."""
+"""One fitted classifier, from features to class probabilities, and the arrays that store it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from metavqc.engine import edits
-from metavqc.engine.program import NO_SYMBOL, Program
-from metavqc.store.files import Arrays
-from metavqc.studies.classification.chances import for_all_classes, from_logits
+from metavqc.engine.program import Program
+from metavqc.engine.streams import HELD_OUT, episode_keys
+from metavqc.models.heads import Affine, Born, Linear, for_all_classes
+from metavqc.models.model import Encoder, Model
 
 TIE_DIGITS = 12  # a ⟨Z⟩ that is zero to this many decimals is a tie, whatever rounding left of it
+_BLOCK_VALUES = 2**20
+
+
+class RadialBasis(Encoder):
+    """An SVC's kernel between a row and each support vector."""
+
+    def __init__(self, support: np.ndarray, gamma: np.ndarray) -> None:
+        self.support, self.gamma = support, gamma
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        from scipy.spatial.distance import cdist
+
+        return np.exp(-cdist(rows[0], self.support, "sqeuclidean") * self.gamma)[None]
 
 
 @dataclass(frozen=True, eq=False)
 class Champion:
-    """One classifier, or a batch of candidates if the Program is a batch.
-
-    Without a head, an output's chance is that of measuring 1 on its qubit, normalised if there
-    are several. With one, its logit is bias - scale · ⟨Z⟩.
-    """
-
-    program: Program  # its inputs are the features, and it has no weights
-    head: np.ndarray | None = None  # [(candidates,) scale or bias, outputs]
-
-    def __getitem__(self, candidate: int) -> "Champion":
-        return Champion(
-            self.program[candidate], None if self.head is None else self.head[candidate]
-        )
-
-    def chances(self, z: np.ndarray) -> np.ndarray:
-        """From [(candidates,) samples, outputs] expectations, to an array of the same shape."""
-        if self.head is not None:
-            return from_logits(self.head[..., 1:, :] - self.head[..., :1, :] * z)
-        ones = z * -0.5
-        ones += 0.5
-        if z.shape[-1] == 1:
-            return ones
-        ones = ones.clip(1e-12, None)
-        return ones / ones.sum(axis=-1, keepdims=True)
-
-    def decide(self, z: np.ndarray) -> np.ndarray:
-        """Probabilities [samples, classes]."""
-        return for_all_classes(self.chances(z.clip(-1, 1).round(TIE_DIGITS)))
-
-    def expectations(self, features: np.ndarray, backend: str = "fast") -> np.ndarray:
-        return self.program(None, features, backend)[0]
-
-    def probabilities(self, features: np.ndarray) -> np.ndarray:
-        return self.decide(self.expectations(features))
-
-    def summary(self) -> dict[str, Any]:
-        """Sizes for the record. As in the paper, a gate that uploads a feature is not counted."""
-        gates = self.program.gates
-        uploads = gates["symbol"] != NO_SYMBOL
-        return {
-            "qubits": self.program.qubits,
-            "uploads": int(uploads.sum()),
-            "gates": int((~uploads).sum()),
-            "effective_gates": int((~uploads & self.program.live()).sum()),
-            "features_read": self.program.inputs_read(),
-        }
-
-    def to_arrays(self) -> Arrays:
-        return self.program.to_arrays() | ({} if self.head is None else {"head": self.head})
+    model: Model
+    w: np.ndarray
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(Program.from_arrays(arrays), arrays.get("head"))
+        """A Program with its angles bound and a head; or the `control_…` arrays of a control."""
+        if "control_coefficients" in arrays:
+            matrix, encoder = arrays["control_coefficients"], Encoder()
+            if "control_gamma" in arrays:
+                encoder = RadialBasis(arrays["control_support"], arrays["control_gamma"])
+            w = np.concatenate([matrix, arrays["control_intercepts"]], axis=None)
+            return cls(Model(None, encoder, Linear(*matrix.shape)), w)
+        program = Program.from_arrays(arrays)
+        if "head" in arrays:
+            return cls(Model(program, head=Affine(program.outputs)), arrays["head"].ravel())
+        return cls(Model(program, head=Born()), np.empty(0))
 
+    def using(self, evaluator: Any) -> Self:
+        return replace(self, model=replace(self.model, evaluator=evaluator))
 
-def side_by_side(parts: Sequence[Champion]) -> Champion:
-    """Classifiers of one output each, on qubits of their own, as one with an output for each."""
-    if len(parts) == 1:
-        return parts[0]
-    program = edits.side_by_side([part.program for part in parts])
-    if all(part.head is None for part in parts):
-        return Champion(program)
-    # Where refinement did no better, a part has no head; this one gives it the same threshold.
-    heads = [[[2.0], [0.0]] if part.head is None else part.head for part in parts]
-    return Champion(program, np.concatenate(heads, axis=1))
+    def expectations(self, features: np.ndarray) -> np.ndarray:
+        """[samples, observables], without shot noise."""
+        return self.model.expectations(self.w[None], features[None])[0]
+
+    def decide(self, z: np.ndarray) -> np.ndarray:
+        """Probabilities [samples, classes] from expectations."""
+        z = z.clip(-1, 1).round(TIE_DIGITS) if self.model.program else z
+        return for_all_classes(self.model.head(self.w[None, self.model.angles.stop :], z[None])[0])
+
+    def probabilities(self, features: np.ndarray, seed: int = 0) -> np.ndarray:
+        """With shots, if its evaluator has them: those that no run with this seed trained on."""
+        model = replace(self.model, evaluator=self.model.evaluator.fast())
+        step = max(1, _BLOCK_VALUES // max(1, len(self.w)))
+        blocks = []
+        for i in range(0, max(1, len(features)), step):
+            keys = episode_keys((seed, HELD_OUT, i, 1), 1)[0] if model.evaluator.shots else None
+            values = model.expectations(self.w[None], features[None, i : i + step], keys)
+            blocks.append(self.decide(values[0]))
+        return np.concatenate(blocks)

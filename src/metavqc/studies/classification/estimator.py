@@ -1,23 +1,28 @@
 """A circuit classifier as a scikit-learn estimator."""
 
+import warnings
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from metavqc import callables
 from metavqc.classification.data.features import FeatureMap
 from metavqc.errors import UserError
 from metavqc.params import load_section
 from metavqc.schema import merge, nest
-from metavqc.studies.classification.controls import fit_control
-from metavqc.studies.classification.fitting import fit_circuit
+from metavqc.store.files import pack_json
+from metavqc.studies.classification.config import Config
 from metavqc.studies.classification.model import Classifier
-from metavqc.studies.classification.settings import Config
+from metavqc.studies.classification.train import train
+
+_OF_SPLITS = ("classes", "label", "ignore", "group", "folds", "val_share", "test_share")
 
 
 class CircuitClassifier(ClassifierMixin, BaseEstimator):
@@ -33,7 +38,7 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
         self,
         *,
         preset: str = "tuned",
-        optimizer: str | None = None,
+        optimizer: str | type | None = None,
         gates: int | None = None,
         features: int | None = None,
         evaluations: int | None = None,
@@ -47,27 +52,51 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         config = self._config()
-        samples, targets = validate_data(self, X, y, allow_nd=True)
+        samples = self._validated(X, reset=True)
+        targets = validate_data(self, y=y, reset=False)
+        check_consistent_length(samples, targets)
         check_classification_targets(targets)
         classes, labels = np.unique(targets, return_inverse=True)
         if len(classes) < 2:
             raise UserError("y has only one class; a classifier needs two or more")
         feature_map = FeatureMap.fit(samples, config.data)
+        for note in feature_map.notes:
+            warnings.warn(note, stacklevel=2)
         if not feature_map.rank:
             raise UserError("all samples are alike, so none can be told apart")
-        angles = feature_map.transform(samples)
-        fitted = (fit_control if config.control else fit_circuit)(config, angles, labels)[0]
+        info = {"title": config.data.title, "class_names": classes.astype(str).tolist()}
+        info |= {"public": False, "features": feature_map.rank, "notes": list(feature_map.notes)}
+        features = {"train_x": feature_map.transform(samples), "train_y": labels}
+        features |= {"info": pack_json(info), **feature_map.to_arrays()}
         self.classes_, self.config_ = classes, config
-        self.model_ = Classifier(classes.astype(str).tolist(), None, feature_map, fitted)
+        self.model_ = Classifier(train(config, features, None), features["train_x"])
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "model_")
-        return self.model_.predict_proba(validate_data(self, X, reset=False, allow_nd=True))
+        return self.model_.predict_proba(self._validated(X, reset=False))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
+
+    def save(self, folder: str | PathLike[str], *, force: bool = False) -> None:
+        """Stores a run that `metavqc.load` and the commands open. It has no held-out scores."""
+        check_is_fitted(self, "model_")
+        if self.config_.control == "svc":
+            raise UserError("an SVC consists of training samples, which a run may not hold")
+        self.model_.save(folder, force=force)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        """A data frame stays one, with its names and text."""
+        if hasattr(X, "iloc"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, allow_nd=True, ensure_all_finite="allow-nan")
 
     def _config(self) -> Config:
         given = {
@@ -77,10 +106,12 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
             "backend": self.backend,
         }
         options = {key: value for key, value in given.items() if value is not None}
-        overrides = merge(nest(self.overrides or {}), nest(options))
+        overrides = callables.named(merge(nest(self.overrides or {}), nest(options)))
+        for key in set(_OF_SPLITS) & {*overrides, *overrides.get("data", ())}:
+            raise UserError(f"data.{key} does nothing: `fit` takes X and y as they are")
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        section = load_section("classification", None)
+        section, optimizer = load_section("classification", None), callables.name_of(self.optimizer)
         # The data comes from the caller; this name only tells the schema that it is a user's.
-        return section.resolve(self.preset, "samples.npz", self.optimizer, int(seed), overrides)
+        return section.resolve(self.preset, "samples.npz", optimizer, int(seed), overrides)

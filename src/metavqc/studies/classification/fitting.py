@@ -1,186 +1,166 @@
 """Fits a circuit to training features: a search for gates or angles, by any optimizer or Adam."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from metavqc.engine.edits import parameterised, reading, without_constants, without_idle
-from metavqc.engine.program import Program
+from metavqc.engine import edits
+from metavqc.engine.program import CNOT, Program
 from metavqc.errors import UserError
-from metavqc.optimizers import optimizer
+from metavqc.models.evaluators import Evaluator
+from metavqc.models.heads import Born, output_count
+from metavqc.models.model import Model
 from metavqc.store.files import Arrays
 from metavqc.store.journal import Journal
-from metavqc.studies.classification import adam
-from metavqc.studies.classification.champion import Champion, side_by_side
-from metavqc.studies.classification.chances import output_count
-from metavqc.studies.classification.fitness import Fitness
-from metavqc.studies.classification.genomes import (
-    AngleGenome,
-    GateGenome,
-    Genome,
-)
-from metavqc.studies.classification.settings import ADAM, MAX_QUBITS, Config
+from metavqc.studies.classification.config import ADAM, MAX_QUBITS, CircuitSpec, Config
+from metavqc.studies.classification.genomes import AngleGenome, GateGenome
+from metavqc.studies.classification.problem import DatasetProblem
+from metavqc.training.genomes import Candidate, Genome
+from metavqc.training.loop import Loop, Progress, part_of
+from metavqc.training.trainers import adam, ask_tell
 
 SHARED_QUBITS = 16  # separate circuits narrow to fit this many between them, down to one each
 
-# Scored candidates, and how many evaluations they stand for.
-Batches = Iterator[tuple[np.ndarray, np.ndarray, int]]
+
+@dataclass(frozen=True)
+class Layout:
+    """How the classes are read: from one circuit, or from a part for each against the rest."""
+
+    spec: CircuitSpec  # of one part
+    parts: int
+    outputs: int  # of one part
+
+    @classmethod
+    def of(cls, config: Config, features: int, classes: int) -> "Layout":
+        assert config.circuit
+        outputs = output_count(classes)
+        if outputs > MAX_QUBITS:
+            raise UserError(
+                f"{outputs} classes are more than the limit of {MAX_QUBITS} for a circuit, which "
+                "reads a qubit for each; choose some with --classes"
+            )
+        parts, qubits = 1, max(config.circuit.qubits, outputs)
+        if config.multiclass == "separate" and outputs > 1:
+            parts, qubits = outputs, max(1, min(config.circuit.qubits, SHARED_QUBITS // outputs))
+        sizes = {"qubits": qubits, "features": features}
+        return cls(
+            CircuitSpec.parse(config.circuit.model_dump() | sizes, "circuit"),
+            parts,
+            outputs // parts,
+        )
 
 
-@dataclass
-class Trace:
-    """The best fitness so far, at each evaluation that raised it and at the last."""
+class Fit:
+    """A loop for each part of a classifier, run to its end."""
 
-    evaluations: list[int] = field(default_factory=list)
-    best: list[float] = field(default_factory=list)
+    def __init__(
+        self,
+        config: Config,
+        x: np.ndarray,
+        y: np.ndarray,
+        compiled: Arrays | None = None,
+        journal: Journal | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.config, self.x, self.journal = config, x, journal or Journal(None, None)
+        self.layout = layout = Layout.of(config, x.shape[1], int(y.max()) + 1)
+        if compiled is None or layout.spec != config.circuit:
+            from metavqc.studies.classification.prepare import compile_template
+
+            compiled = compile_template(layout.spec)
+        self.columns, self.progress = compiled["scale_columns"], progress
+        template = edits.reading(Program.from_arrays(compiled), config.readout, layout.outputs)
+        self.template = edits.without_constants(template, x)
+        tasks = (
+            [(y == i).astype(np.int64) for i in range(layout.parts)] if layout.parts > 1 else [y]
+        )
+        self.loops = [self._train(part, labels) for part, labels in enumerate(tasks)]
+
+    def arrays(self, parts: Sequence[Candidate] = ()) -> Arrays:
+        """The champion, or these candidates for its parts, as `Champion.from_arrays` takes them.
+
+        The `source_…` arrays say how it follows from the Cirq circuit, for verification.
+        """
+        parts = parts or [loop.champion for loop in self.loops]
+        programs, heads, weights, searched = [], [], [], []
+        for part in parts:
+            model, w = part.decode()
+            assert model.program
+            program = model.program[0]
+            weights.append(w[model.angles])
+            searched.append(program.gates[len(self.template.gates) :])
+            program = edits.without_idle(program).bound(w[model.angles])
+            refined = self.config.search and isinstance(part.genome, AngleGenome)
+            programs.append(program.pruned() if refined else program)
+            heads.append(w[model.angles.stop :].reshape(2, -1))
+        arrays = (edits.side_by_side(programs) if len(parts) > 1 else programs[0]).to_arrays()
+        if any(head.size for head in heads):
+            # Where refinement did no better, a part has no head; this one has the same threshold.
+            arrays["head"] = np.hstack([head if head.size else [[2.0], [0.0]] for head in heads])
+        return arrays | {"source_weights": np.array(weights), "source_gates": np.array(searched)}
 
     @property
-    def spent(self) -> int:
-        return self.evaluations[-1] if self.evaluations else 0
+    def parameters(self) -> int:
+        """The champion's trained numbers. Of searched gates, those are the rotations' angles."""
+        total = 0
+        for loop in self.loops:
+            genome, (model, _) = loop.champion.genome, loop.champion.decode()
+            if isinstance(genome, GateGenome) and model.program:
+                kinds = model.program.gates["kind"][0, len(self.template.gates) :]
+                total += int((kinds < CNOT).sum()) + self.template.weights - genome.scales
+            else:
+                total += len(genome.x0)
+        return total
 
-
-def fit_circuit(
-    config: Config,
-    features: np.ndarray,
-    labels: np.ndarray,
-    compiled: Arrays | None = None,
-    journal: Journal | None = None,
-    progress: Callable[[float], None] | None = None,
-) -> tuple[Champion, Trace]:
-    """The candidate with the best training fitness. `progress` is told the share that is done."""
-    journal = journal or Journal(None, None)
-    outputs = output_count(int(labels.max()) + 1)
-    separate = config.multiclass == "separate" and outputs > 1
-    template = without_constants(_template(config, compiled, outputs, separate), features)
-    tasks = [(labels == i).astype(np.int64) for i in range(outputs)] if separate else [labels]
-    champions, traces = [], []
-    for i, task in enumerate(tasks):
-
-        def advance(share: float, done: int = i) -> None:
-            if progress:
-                progress((done + share) / len(tasks))
-
-        fit = _Fit(config, features, task, journal, advance)
-        champions.append(fit.champion(template))
-        traces.append(fit.trace)
-    return side_by_side(champions), _mean(traces)
-
-
-def _template(config: Config, compiled: Arrays | None, outputs: int, separate: bool) -> Program:
-    """The circuit, with as many qubits as the classes call for."""
-    assert config.circuit is not None
-    if outputs > MAX_QUBITS:
-        raise UserError(
-            f"{outputs} classes are more than the limit of {MAX_QUBITS} for a circuit, which "
-            "reads a qubit for each; choose some with --classes"
-        )
-    qubits = max(config.circuit.qubits, outputs)
-    if separate:
-        qubits = max(1, min(config.circuit.qubits, SHARED_QUBITS // outputs))
-    if compiled is None or qubits != config.circuit.qubits:
-        from metavqc.studies.classification.prepare import compile_template
-
-        compiled = compile_template(config.circuit.model_copy(update={"qubits": qubits}))
-    return reading(Program.from_arrays(compiled), config.readout, 1 if separate else outputs)
-
-
-@dataclass
-class _Fit:
-    """The stages that lead to one champion."""
-
-    config: Config
-    features: np.ndarray
-    labels: np.ndarray
-    journal: Journal
-    advance: Callable[[float], None]
-    trace: Trace = field(default_factory=Trace)
-
-    def champion(self, template: Program) -> Champion:
-        config, refine = self.config, self.config.refine
-        if config.optimizer == ADAM:
-            angles = AngleGenome(template, config, self.features)
-            self._require_narrow(angles)
-            budget = config.settings["epochs"] * adam.epoch_cost(angles)
-            return self._best(angles, self._descend(angles), budget)
-        assert config.optimizer and config.evaluations
-        budget = config.evaluations + (refine.evaluations if refine else 0)
+    def _train(self, part: int, labels: np.ndarray) -> Loop:
+        config, parts = self.config, self.layout.parts
+        model = Model(self.template, head=Born(), evaluator=Evaluator.of(config))
+        problem = DatasetProblem(config, (self.x, labels))
         genome: Genome
         if config.search:
-            genome = GateGenome(template, config.search)
+            genome = GateGenome(model, config.search, len(self.columns), self.layout.spec.entangle)
         else:
-            genome = AngleGenome(template, config, self.features)
+            genome = AngleGenome(model, self.columns, config, self.x)
         self._require_narrow(genome)
-        batches = self._search(genome, config.optimizer, config.settings, config.evaluations)
-        found = self._best(genome, batches, budget)
-        if not refine:
-            return found
-        loose = parameterised(found.program.pruned())
-        if not loose.weights and not config.output_scale:
-            return found  # a structure of CNOTs alone has no angle to refine
-        genome = AngleGenome(loose, config, self.features)
-        batches = self._search(genome, refine.optimizer, refine.settings, refine.evaluations)
-        return self._best(genome, batches, budget, found)
+        if config.optimizer == ADAM:
+            # Passes over the training split as a device would need them: two shifts an angle.
+            epoch = 1 + 2 * (len(genome.x0) - len(genome.decode(genome.x0[None])[0].head.start))
+            trainer, cost = adam(problem, config.settings, epoch), config.settings["epochs"] * epoch
+        else:
+            trainer, cost = (
+                ask_tell(str(config.optimizer), config.settings),
+                config.evaluations or 1,
+            )
+        loop = Loop(
+            problem,
+            cost + (config.refine.evaluations if config.refine else 0),
+            seconds=config.seconds and config.seconds / parts,
+            stop_at=config.stop_at,
+            seed=config.seed,
+            journal=self.journal,
+            progress=part_of(self.progress, part, parts),
+            part=part,
+        )
+        found, w = loop.train(trainer, genome, cost).decode()
+        if (refine := config.refine) and found.program and not loop.reached:
+            searched = found.program.gates[0, len(self.template.gates) :]
+            genome = AngleGenome(model, self.columns, config, self.x, w, searched)
+            if len(genome.x0):  # a structure of CNOTs alone has no angle to refine
+                loop.train(ask_tell(refine.optimizer, refine.settings), genome, refine.evaluations)
+        return loop
 
     def _require_narrow(self, genome: Genome) -> None:
         """Refuses a fit that would call qsim for most candidates and samples, and so take days."""
-        from metavqc.engine.evaluation import WIDEST_STATE, Evaluator
+        from metavqc.engine.evaluation import WIDEST_STATE
 
-        typical = genome.decode(np.random.default_rng(0).random((3, len(genome.x0)))).program
-        if self.config.backend != "fast" or typical.qubits <= WIDEST_STATE:
+        if self.config.backend != "fast" or self.template.qubits <= WIDEST_STATE:
             return
-        plan = Evaluator(typical.gates, typical.terms, typical.amplitudes, typical.qubits, 0)
-        if len(plan.wide) >= 2:
+        typical = genome.decode(np.random.default_rng(0).random((3, len(genome.x0))))[0].program
+        assert typical
+        if 2 * len(typical.wide) > len(np.atleast_2d(typical.gates)):
             raise UserError(
                 f"this circuit entangles more than the limit of {WIDEST_STATE} qubits, so each "
                 "candidate and sample needs a simulator call; use fewer qubits, classes, layers "
                 "or gates, or pass --backend qsim with a small budget"
             )
-
-    def _search(self, genome: Genome, name: str, settings: Mapping[str, Any], left: int) -> Batches:
-        fitness = Fitness(genome, self.config, self.features, self.labels)
-        search = optimizer(name, genome.x0, seed=self.config.seed, bounds=genome.bounds, **settings)
-        while left and not search.done:
-            candidates = search.ask()[:left]
-            scores = self.journal.score(fitness, candidates)
-            yield candidates, scores, len(candidates)
-            left -= len(candidates)
-            if left:
-                search.tell(scores)
-
-    def _descend(self, genome: AngleGenome) -> Batches:
-        fitness = Fitness(genome, self.config, self.features, self.labels)
-        for vector in adam.descend(genome, self.config, self.features, self.labels, self.journal):
-            yield vector[None], fitness(vector[None]), adam.epoch_cost(genome)
-
-    def _best(
-        self, genome: Genome, batches: Batches, budget: int, earlier: Champion | None = None
-    ) -> Champion:
-        """The best of `batches`, unless the champion of an earlier stage is as good."""
-        trace, spent, vector = self.trace, self.trace.spent, None
-        best = trace.best[-1] if earlier else -np.inf
-        for candidates, scores, cost in batches:
-            spent += cost
-            if scores[top := scores.argmax()] > best:
-                vector, best = candidates[top].copy(), float(scores[top])
-                trace.evaluations.append(spent)
-                trace.best.append(best)
-            self.advance(spent / budget)
-        if spent > trace.spent:
-            trace.evaluations.append(spent)
-            trace.best.append(best)
-        if vector is None:
-            assert earlier is not None
-            return earlier
-        champion = genome.decode(vector[None])[0]
-        return replace(champion, program=without_idle(champion.program))
-
-
-def _mean(traces: list[Trace]) -> Trace:
-    """Separate fits as if they had advanced in step: total evaluations and mean fitness."""
-    points = np.unique(np.concatenate([trace.evaluations for trace in traces]))
-    points = points[points >= max(trace.evaluations[0] for trace in traces)]
-    spent = sum(np.minimum(points, trace.spent) for trace in traces)
-    best = [np.array(t.best)[np.searchsorted(t.evaluations, points, "right") - 1] for t in traces]
-    return Trace(np.asarray(spent).tolist(), np.mean(best, axis=0).tolist())

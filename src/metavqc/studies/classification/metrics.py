@@ -22,7 +22,19 @@ def scores(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
 
 
 def auc(positive: np.ndarray, score: np.ndarray) -> float:
-    """The chance that a positive sample outscores a negative one, with ties counted as half."""
+    """The probability that a positive sample outscores a negative one. A tie counts half."""
     hits, others = score[positive], np.sort(score[~positive])
     beaten = np.searchsorted(others, hits, "left") + np.searchsorted(others, hits, "right")
     return float(beaten.sum() / (2 * len(hits) * len(others)))
+
+
+def ranks(probabilities: np.ndarray) -> np.ndarray:
+    """For each class, a sample's place among the distinct probabilities: all that a ROC needs."""
+    columns = [np.unique(column, return_inverse=True)[1] for column in probabilities.T]
+    return np.stack(columns, axis=1)
+
+
+def class_weights(labels: np.ndarray, balanced: bool) -> np.ndarray:
+    """The weight of one sample of each class. Over all samples, the weights average 1."""
+    counts = np.bincount(labels)
+    return len(labels) / (len(counts) * counts) if balanced else np.ones(len(counts))

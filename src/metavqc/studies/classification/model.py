@@ -1,62 +1,57 @@
 """A trained classifier, from raw images or rows to class probabilities."""
 
-from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from metavqc.classification.data.features import FeatureMap, as_numbers
-from metavqc.classification.data.sheets import select_columns
-from metavqc.engine.program import Program
 from metavqc.errors import UserError
 from metavqc.store.files import unpack_json
 from metavqc.store.runs import Run
 from metavqc.studies.classification.champion import Champion
-from metavqc.studies.classification.controls import Control
+from metavqc.studies.classification.samples import training_angles
+from metavqc.studies.trained import Trained
 
 if TYPE_CHECKING:
     import cirq
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Classifier:
+class Classifier(Trained):
     """Feature map, circuit and head; or feature map and classical control."""
 
-    class_names: list[str]
-    columns: list[str] | None  # of a table, in the order that a row must have them
-    feature_map: FeatureMap
-    fitted: Champion | Control
+    def __init__(self, run: Run, train_x: np.ndarray | None = None) -> None:
+        """An SVC on a user's data needs `train_x`, the angles of its training split."""
+        arrays = dict(run.arrays["champion"])
+        if train_x is not None and "control_rows" in arrays:
+            arrays["control_support"] = train_x[arrays["control_rows"]]
+        self.class_names: list[str] = unpack_json(arrays["info"])["class_names"]
+        self.feature_map, self.fitted = FeatureMap.from_arrays(arrays), Champion.from_arrays(arrays)
+        super().__init__(run, self.fitted.model)
 
     @classmethod
-    def from_run(cls, run: Run) -> Self:
+    def from_run(cls, run: Run, data: Path | None = None) -> Self:
+        """`data` is where the run's data lies now. Only an SVC reads it, and only a user's."""
         arrays = run.arrays["champion"]
-        info, kind = (
-            unpack_json(arrays["info"]),
-            Control if run.record["config"]["control"] else Champion,
-        )
-        feature_map = FeatureMap.from_arrays(arrays)
-        return cls(info["class_names"], info["columns"], feature_map, kind.from_arrays(arrays))
+        reads = "control_rows" in arrays and "control_support" not in arrays
+        return cls(run, training_angles(run, data) if reads else None)
 
     @property
-    def program(self) -> Program | None:
-        """The circuit with its angles bound, dead gates included. A control has none."""
-        return self.fitted.program if isinstance(self.fitted, Champion) else None
-
-    @property
-    def observables(self) -> list["cirq.PauliString"]:
-        return self._champion.program.observables()
+    def columns(self) -> list[str] | None:
+        """Of a table, in the order that a row must have them."""
+        return self.feature_map.columns
 
     def circuit(self, x: ArrayLike) -> "cirq.Circuit":
         """The bound circuit for one raw sample."""
         inputs = self.encode(x)
         if len(inputs) != 1:
             raise UserError(f"a circuit is bound to one sample, not to {len(inputs)}")
-        return self._champion.program.to_cirq(x=inputs[0])
+        return self._quantum.to_cirq(x=inputs[0])
 
     def expectations(self, X: ArrayLike) -> np.ndarray:
         """[samples, observables] for raw samples."""
-        return self._champion.expectations(self.encode(X))
+        return self._quantum(None, self.encode(X))[0]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """[samples, classes] for raw samples."""
@@ -68,21 +63,18 @@ class Classifier:
 
     def encode(self, X: Any) -> np.ndarray:
         """The Program's inputs for raw samples. A data frame's columns are found by name."""
-        names = list(X.keys()) if hasattr(X, "iloc") else []
-        # A frame made from a bare array has only positions for names.
-        if self.columns and names and names != list(range(len(self.columns))):
-            X = select_columns(X.to_numpy(), names, self.columns)
         return self.feature_map.transform(X)
 
     def decide(self, expectations: ArrayLike) -> np.ndarray:
         """Probabilities [samples, classes] from ⟨Z⟩ [samples, observables], measured or exact."""
-        z, outputs = as_numbers(expectations, "the expectations"), self._champion.program.outputs
+        z, outputs = as_numbers(expectations, "the expectations"), self._quantum.outputs
         if z.ndim != 2 or z.shape[1] != outputs:
             raise UserError(f"expected an array of shape [samples, {outputs}], not {list(z.shape)}")
-        return self._champion.decide(z)
+        return self.fitted.decide(z)
 
-    @property
-    def _champion(self) -> Champion:
-        if not isinstance(self.fitted, Champion):
-            raise UserError("this run is a classical control, which has no circuit")
-        return self.fitted
+    def decision_rule(self) -> dict[str, Any]:
+        weights, bias = self.model.head.as_linear(self.fitted.w, self._quantum.outputs)
+        if len(bias) == 1:  # the first of two classes has the logit 0
+            weights, bias = np.pad(weights, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
+        rule = {"weights": weights.tolist(), "bias": bias.tolist(), "classes": self.class_names}
+        return rule | {"rule": "the class has the largest logit, and of equals is the first"}

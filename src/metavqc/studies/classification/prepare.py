@@ -2,32 +2,48 @@
 
 from functools import lru_cache, partial
 
-from metavqc.circuits import classifiers
+import numpy as np
+
+from metavqc.circuits import classifiers, variations
 from metavqc.circuits.templates import Builder, Template, user_template
-from metavqc.engine.program import Program
 from metavqc.errors import UserError
-from metavqc.plugins import is_plugin
 from metavqc.store.files import Arrays
-from metavqc.studies.classification.settings import CircuitSpec
+from metavqc.studies.classification.config import ANSATZES, CircuitSpec
 
 
 def compile_template(spec: CircuitSpec) -> Arrays:
-    """The circuit as a Program's arrays. Training chooses which qubits it reads."""
-    return (_users if is_plugin(spec.ansatz) else _built_in)(spec).to_arrays()
+    """A Program's arrays, and the feature behind each scale. Training chooses the readout."""
+    return dict(_built_in(spec.model_dump_json())) if spec.ansatz in ANSATZES else _compiled(spec)
+
+
+def source_template(spec: CircuitSpec) -> tuple[Template, list[int]]:
+    """The circuit in Cirq, and the feature that each of its last weights scales."""
+    assert spec.features
+    sizes, layers = (spec.qubits, spec.features, spec.qubits), spec.layers or 1
+    builders: dict[str, Builder] = {
+        "encoding": classifiers.encoding,
+        "ring": partial(classifiers.ring, layers=layers),
+        "reupload": partial(classifiers.reupload, layers=layers),
+    }
+    if spec.ansatz in builders:
+        template = Template.of(builders[spec.ansatz], *sizes)
+    else:
+        given = {"layers": spec.layers} if spec.layers else {}
+        template = user_template(spec.ansatz, *sizes, given | spec.arguments)
+        if len(template.compiled().amplitudes):
+            raise UserError(
+                f"the circuit {spec.ansatz} must take its inputs as angles, not amplitudes"
+            )
+    if not spec.entangle:
+        template = variations.without_entanglement(template)
+    return variations.with_input_scales(template) if spec.scaled else (template, [])
+
+
+def _compiled(spec: CircuitSpec) -> Arrays:
+    template, columns = source_template(spec)
+    return template.compiled().to_arrays() | {"scale_columns": np.array(columns, np.int64)}
 
 
 @lru_cache(maxsize=32)  # cross-validation fits one circuit many times
-def _built_in(spec: CircuitSpec) -> Program:
-    builders: dict[str, Builder] = {
-        "encoding": classifiers.encoding,
-        "ring": partial(classifiers.ring, layers=spec.layers),
-        "reupload": partial(classifiers.reupload, layers=spec.layers),
-    }
-    return Template.of(builders[spec.ansatz], spec.qubits, spec.features, spec.qubits).compiled()
-
-
-def _users(spec: CircuitSpec) -> Program:
-    program = user_template(spec.ansatz, spec.qubits, spec.features, spec.qubits).compiled()
-    if len(program.amplitudes):
-        raise UserError(f"the circuit {spec.ansatz} must take its inputs as angles, not amplitudes")
-    return program
+def _built_in(spec: str) -> Arrays:
+    return _compiled(CircuitSpec.model_validate_json(spec))

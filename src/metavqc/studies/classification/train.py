@@ -1,21 +1,28 @@
 """One classification run: fit on the training split, then score the other two."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from metavqc.store.files import Arrays, checksum, unpack_json
-from metavqc.store.journal import Journal
+from metavqc.engine.program import Program
+from metavqc.models.evaluators import Evaluator
+from metavqc.store.files import Arrays, unpack_json
 from metavqc.store.runs import Run
 from metavqc.studies.classification.champion import Champion
-from metavqc.studies.classification.controls import Control, fit_control
-from metavqc.studies.classification.fitting import fit_circuit
-from metavqc.studies.classification.metrics import scores
+from metavqc.studies.classification.config import Config
+from metavqc.studies.classification.controls import fit_control
+from metavqc.studies.classification.fitting import Fit
+from metavqc.studies.classification.metrics import ranks, scores
 from metavqc.studies.classification.samples import SAMPLES, sample_order
-from metavqc.studies.classification.settings import Config
+from metavqc.training.curves import learning_curve
+from metavqc.training.genomes import Candidate
+from metavqc.training.loop import Progress
+from metavqc.training.resuming import open_journal, resumable_run
+
+_COLUMNS = {"cost": "evaluations", "best": "best", "validation": "validation"}
 
 
 def train(
@@ -24,48 +31,108 @@ def train(
     compiled: Arrays | None,
     *,
     checkpoint: Path | None = None,
-    progress: Callable[[float], None] | None = None,
+    earlier: Sequence[Path] = (),
+    code: str = "",
+    progress: Progress | None = None,
 ) -> Run:
     """`features` and `compiled` come from `prepare` and `compile_template`.
 
-    `progress` is told the share of the work that is done, from 0 to 1.
+    `open_journal` explains the next three. A split that the features lack gets no scores.
     """
-    x, y, dumped = features["train_x"], features["train_y"], config.model_dump(mode="json")
-    model: Champion | Control
-    curve: dict[str, Any] = {}
+    x, y = features["train_x"], features["train_y"]
     if config.control:
         start = time.perf_counter()
-        model, used = fit_control(config, x, y)
-        seconds = time.perf_counter() - start
-        accuracy = scores(y, model.probabilities(x))["accuracy"]
-        record = {"evaluations": 0, "train_best": accuracy, "train_samples": used}
-    else:
-        sources = [checksum(array.tobytes()) for array in (x, y, *(compiled or {}).values())]
-        journal = Journal(checkpoint, [dumped, sources])
-        model, trace = fit_circuit(config, x, y, compiled, journal, progress)
-        seconds, curve = journal.seconds, vars(trace)
-        record = {"evaluations": trace.spent, "train_best": trace.best[-1], "train_samples": len(y)}
-        record |= model.summary()
+        arrays, used = fit_control(config, x, y)
+        seconds, champion = time.perf_counter() - start, Champion.from_arrays(arrays)
+        record = {
+            "evaluations": 0,
+            "train_best": scores(y, champion.probabilities(x))["accuracy"],
+            "train_samples": used,
+            "parameters": len(arrays["control_intercepts"])
+            + arrays["control_coefficients"].size * (config.control != "majority"),
+            "two_qubit_gates": 0,
+        }
+        record, stored = _scored(config, features, arrays, record)
+        return Run(record, {}, stored, {"seconds": seconds})
 
-    test_x, test_y = features["test_x"], features["test_y"]
-    probabilities = model.probabilities(test_x)
-    kept = sample_order(len(test_y))[:SAMPLES]
+    journal = open_journal(config, [x, y, *(compiled or {}).values()], checkpoint, earlier, code)
+    fit = Fit(config, x, y, compiled, journal, progress)
+    arrays = fit.arrays()
+
+    def validate(*parts: Candidate) -> float:
+        if "val_x" not in features:
+            return np.nan
+        probabilities = predict(config, fit.arrays(parts), features["val_x"])
+        return scores(features["val_y"], probabilities)["balanced_accuracy"]
+
+    curve = learning_curve(fit.loops, validate)
+    record = {
+        "evaluations": curve["cost"][-1],
+        "train_best": curve["best"][-1],
+        "train_samples": len(y),
+        "stopped_at_threshold": all(loop.reached for loop in fit.loops),
+        "parameters": fit.parameters,
+        **_sizes(Program.from_arrays(arrays)),
+    }
+    record, stored = _scored(config, features, arrays, record)
+    return resumable_run(record, curve, _COLUMNS, stored, journal)
+
+
+def predict(config: Config, arrays: Arrays, x: np.ndarray) -> np.ndarray:
+    """A champion's probabilities under the run's shots and noise, if it has any."""
+    return Champion.from_arrays(arrays).using(Evaluator.of(config)).probabilities(x, config.seed)
+
+
+def _sizes(program: Program) -> dict[str, Any]:
+    """As in the paper, a gate that uploads a feature is not counted."""
+    uploads = program.uploads()
+    return {
+        "two_qubit_gates": program.two_qubit_gates,
+        "qubits": program.qubits,
+        "uploads": int(uploads.sum()),
+        "gates": int((~uploads).sum()),
+        "effective_gates": int((~uploads & program.live()).sum()),
+        "features_read": program.inputs_read(),
+    }
+
+
+def _scored(
+    config: Config, features: Arrays, arrays: Arrays, own: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Arrays]]:
+    """The run's record and files. No sample of a user's own data follows from them."""
+    info = unpack_json(features["info"])
+    record = {"study": "classification", "config": config.model_dump(mode="json"), **own}
     record |= {
-        "class_names": unpack_json(features["info"])["class_names"],
-        "val": scores(features["val_y"], model.probabilities(features["val_x"])),
-        "test": scores(test_y, probabilities),
+        "dataset": info["title"],
+        "public": info["public"],
+        "data_checksum": info.get("checksum"),
     }
+    record |= {key: info.get(key) for key in ("class_names", "overlap", "test_groups", "notes")}
+    record["features"] = info["features"]
+    record["majority_class"] = int(np.bincount(features["train_y"]).argmax())
     mapping = {key: features[key] for key in features if key == "info" or key.startswith("map_")}
-    predictions = {
-        "test_probabilities": probabilities,
-        "test_y": test_y,
+    private = () if info["public"] else ("control_support",)
+    stored = {"champion": {key: arrays[key] for key in arrays if key not in private} | mapping}
+    record |= {"val": None, "test": None}
+    if "val_x" in features:
+        record["val"] = scores(features["val_y"], predict(config, arrays, features["val_x"]))
+    if "test_x" not in features:
+        return record, stored
+    x, y = features["test_x"], features["test_y"]
+    probabilities, kept = predict(config, arrays, x), sample_order(len(y))[:SAMPLES]
+    record["test"] = scores(y, probabilities)
+    stored["predictions"] = predictions = {
+        "test_y": y,
         "test_predicted": np.argmax(probabilities, axis=1),
-        "sample_x": test_x[kept],
-        "sample_y": test_y[kept],
+        "test_ranks": ranks(probabilities),
     }
-    return Run(
-        {"study": "classification", "config": dumped, **record},
-        curve,
-        {"champion": model.to_arrays() | mapping, "predictions": predictions},
-        {"seconds": seconds},
-    )
+    if "test_groups" in features:
+        predictions["test_groups"] = features["test_groups"]
+        record["val_groups"] = len(np.unique(features["val_groups"]))
+    if info["public"]:
+        predictions |= {"sample_x": x[kept], "sample_y": y[kept]}
+    # Probabilities are equations in a sample's features, and enough of them could be solved.
+    unknowns = len(own["features_read"]) if "features_read" in own else info["features"]
+    if info["public"] or probabilities.shape[1] <= unknowns:
+        predictions["test_probabilities"] = probabilities
+    return record, stored

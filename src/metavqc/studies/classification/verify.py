@@ -1,32 +1,51 @@
-"""Replays a stored champion on qsim, which shares no code with the engine."""
+"""Replays a stored champion on test samples, with qsim running its original Cirq circuit."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import cirq
 
+from metavqc.circuits.templates import Template
+from metavqc.engine.program import Program
 from metavqc.store.files import Arrays
 from metavqc.store.runs import read_run
 from metavqc.studies.classification.champion import Champion
-from metavqc.studies.classification.model import Classifier
+from metavqc.studies.classification.config import Config
+from metavqc.studies.classification.fitting import Layout
+from metavqc.studies.classification.metrics import scores
+from metavqc.studies.classification.prepare import source_template
 from metavqc.studies.classification.samples import sample_order
+from metavqc.studies.classification.train import predict
+from metavqc.training.verification import bound, checked
 
 REPLAYED = 8  # test samples
 
 
 def verify(folder: Path, features: Arrays) -> dict[str, Any]:
-    """Whether the stored model gives the stored predictions, and qsim its expectations."""
-    run = read_run(folder)
-    fitted, x = Classifier.from_run(run).fitted, features["test_x"]
-    stored, now = run.arrays["predictions"]["test_probabilities"], fitted.probabilities(x)
-    if stored.shape != now.shape or not np.allclose(stored, now, rtol=0, atol=1e-9):
-        return {"ok": False, "detail": "the stored model does not give the stored predictions"}
-    if not isinstance(fitted, Champion):
-        return {"ok": True, "detail": "a classical control; it gives the stored predictions"}
-    from metavqc.engine.simulators import QSIM_TOLERANCE
+    """Whether the stored model gives the stored scores, and qsim its expectations."""
+    run, x = read_run(folder), features["test_x"]
+    config, arrays = Config.parse(run.record["config"]), dict(run.arrays["champion"])
+    if "control_rows" in arrays:
+        arrays["control_support"] = features["train_x"][arrays["control_rows"]]
+    repeats = scores(features["test_y"], predict(config, arrays, x)) == run.record["test"]
+    champion = Champion.from_arrays(arrays)
+    source = None if config.control else _source(config, arrays, len(run.record["class_names"]))
+    model, check = checked(champion.model, source)
+    model.expectations(champion.w[None], x[None, sample_order(len(x))[:REPLAYED]])
+    return check.verdict(repeats, f"it {'gives' if repeats else 'does not give'} the stored scores")
 
-    x = x[sample_order(len(x))[:REPLAYED]]
-    gap = float(np.abs(fitted.expectations(x, "qsim") - fitted.expectations(x)).max())
-    ok = gap <= QSIM_TOLERANCE
-    found = f"within {QSIM_TOLERANCE:g} of" if ok else f"{gap:.2g} away from"
-    return {"ok": ok, "detail": f"on {len(x)} test samples, qsim's ⟨Z⟩ is {found} the engine's"}
+
+def _source(config: Config, arrays: Arrays, classes: int) -> Template:
+    """Each part's circuit as it was written, with its trained weights and any searched gates."""
+    stored = Program.from_arrays(arrays)
+    layout = Layout.of(config, stored.inputs, classes)
+    template, width = source_template(layout.spec)[0], layout.spec.qubits
+    circuit, observables, line = cirq.Circuit(), [], cirq.LineQubit.range(stored.qubits)
+    for part, gates in enumerate(arrays["source_gates"]):
+        own = bound(template, arrays["source_weights"][part]).unfreeze()
+        own += replace(stored, gates=gates).to_cirq()
+        circuit += own.transform_qubits(dict(zip(line, line[part * width :], strict=False)))
+        read = [(config.readout + i) % width + part * width for i in range(layout.outputs)]
+        observables += [cirq.Z(line[qubit]) for qubit in read]
+    return Template(circuit, observables, [], template.inputs)

@@ -14,7 +14,7 @@ from metavqc.errors import UserError
 from metavqc.store.files import Arrays
 from metavqc.store.runs import Run, read_run
 from metavqc.studies.classification.model import Classifier
-from metavqc.studies.classification.samples import sample_order
+from metavqc.studies.classification.samples import sample_order, test_samples
 from metavqc.studies.hardware.scores import score
 
 
@@ -52,7 +52,7 @@ class Trial:
         if classifier.program is None:
             raise UserError(f"{folder} holds a classical control, which has no circuit")
         if features is None:
-            x, y = (run.arrays["predictions"][key] for key in ("sample_x", "sample_y"))
+            x, y = test_samples(run, data)
         else:
             chosen = sample_order(len(features["test_y"]))[:samples]
             x, y = features["test_x"][chosen], features["test_y"][chosen]

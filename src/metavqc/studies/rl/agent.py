@@ -1,11 +1,13 @@
-"""An agent: encoder, Program and head, for a batch of candidates at once."""
-
-from collections.abc import Callable
+"""An agent: a policy's Model, and how its outputs become actions, for a batch of candidates."""
 
 import numpy as np
 
 from metavqc.engine.program import Program, require_size
+from metavqc.engine.streams import subkeys, uniforms
 from metavqc.environments.spaces import Spaces
+from metavqc.models.evaluators import Evaluator
+from metavqc.models.heads import Gains
+from metavqc.models.model import Model
 from metavqc.store.files import Arrays, unpack_json
 from metavqc.studies.rl.config import PolicySpec
 from metavqc.studies.rl.encoders import encoder_for
@@ -13,52 +15,34 @@ from metavqc.studies.rl.head import thresholds
 
 
 class Agent:
-    """A row of W is the encoder's weights, then the circuit's, then the output scales."""
-
     def __init__(
-        self, spec: PolicySpec, prepared: Arrays, backend: str = "fast", shots: int | None = None
+        self, spec: PolicySpec, prepared: Arrays, evaluator: Evaluator | None = None
     ) -> None:
-        self.spec, self.backend, self.shots = spec, backend, shots
-        self.info = unpack_json(prepared["info"])
+        self.spec, self.info = spec, unpack_json(prepared["info"])
         self.spaces = Spaces(**self.info["spaces"])
         self.encoder = encoder_for(spec, self.spaces)
-        self.program = Program.from_arrays(prepared) if self.encoder.qubits else None
-        angles = np.zeros(self.program.weights if self.program else 0)
-        scales = np.ones(self.spaces.actions * spec.train_output_scales)
-        self.start = np.concatenate([self.encoder.start, angles, scales])
-        require_size("weights", len(self.start))
-        self.angles = slice(len(self.encoder.start), len(self.encoder.start) + len(angles))
-        self._fixed_gains = np.full((1, self.spaces.actions), spec.output_scale)
-        self.simulate: Callable[..., np.ndarray] | None = self.program
-
-    def expectations(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """[candidates, samples, actions], for rows [1 or candidates, samples, values]."""
-        inputs = self.encoder(W, rows)
-        return self.simulate(W[:, self.angles], inputs, self.backend) if self.simulate else inputs
+        self.head = Gains(self.spaces.actions, spec.output_scale, spec.train_output_scales)
+        program = Program.from_arrays(prepared) if self.encoder.qubits else None
+        self.model = Model(program, self.encoder, self.head, evaluator or Evaluator())
+        require_size("weights", len(self.model.start))
 
     def gains(self, W: np.ndarray) -> np.ndarray:
-        if self.spec.train_output_scales:
-            return W[:, self.angles.stop :] * self.spec.output_scale
-        return self._fixed_gains
+        return self.head.gains(W[:, self.model.angles.stop :])
 
     def thresholds(self, W: np.ndarray, expectations: np.ndarray) -> np.ndarray:
         values = np.ascontiguousarray(expectations.swapaxes(1, 2))
         return thresholds(values, self.gains(W), self.spec.action == "argmax")
 
-    def chances(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def probabilities(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """[samples, actions] for one candidate, without shot noise."""
         W = weights[None]
-        cumulative = self.thresholds(W, self.expectations(W, rows[None]))[0]
+        cumulative = self.thresholds(W, self.model.expectations(W, rows[None]))[0]
         return np.diff(cumulative[:, : self.spaces.actions], prepend=0)
 
-    def actions(
-        self, W: np.ndarray, rows: np.ndarray, chance: np.ndarray, rng: np.random.Generator | None
-    ) -> np.ndarray:
-        """What candidate i does at rows[i], given a uniform chance[i]. `rng` draws the shots."""
-        values = self.expectations(W, rows[:, None])
-        if self.shots and self.program and rng:
-            ups = rng.binomial(self.shots, np.clip((1 + np.nan_to_num(values)) / 2, 0, 1))
-            values = 2 * ups / self.shots - 1
+    def actions(self, W: np.ndarray, rows: np.ndarray, keys: np.ndarray, t: int) -> np.ndarray:
+        """What candidate i does at rows[i], in step t of the episode whose key is keys[i]."""
+        shots = subkeys(keys, t) if self.model.evaluator.shots else None
+        values = self.model.expectations(W, rows[:, None], shots)
         if self.spaces.action_box:
             return np.fmax(np.fmin(values[:, 0] * self.gains(W), 1.0), -1.0)  # also drops NaN
-        return (chance[:, None] > self.thresholds(W, values)[:, 0]).argmin(axis=1)
+        return (uniforms(keys, t)[:, None] > self.thresholds(W, values)[:, 0]).argmin(axis=1)

@@ -1,8 +1,4 @@
-"""Encoders: the classical step from observations to a Program's inputs.
-
-An encoder owns the first `len(start)` columns of W. It maps rows [1 or candidates, samples, values]
-to inputs [1 or candidates, samples, inputs].
-"""
+"""A policy's encoders: the classical step from observations to a Program's inputs."""
 
 import math
 
@@ -11,13 +7,13 @@ import numpy as np
 from metavqc.environments.spaces import Spaces
 from metavqc.errors import UserError
 from metavqc.models import mps
+from metavqc.models.model import Encoder
 from metavqc.studies.rl.config import PolicySpec
 
 DEFAULT_QUBITS = 8  # at most, unless the policy asks for more
 
 
-class Encoder:
-    start: np.ndarray  # its weights before training
+class PolicyEncoder(Encoder):
     inputs: int
     qubits: int
 
@@ -36,9 +32,6 @@ class Encoder:
         """Sets `start`, `inputs` and `qubits`."""
         raise NotImplementedError
 
-    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
     def scaled(self, rows: np.ndarray) -> np.ndarray:
         """The features: Box values centred and scaled, or a Discrete one as a one-hot row."""
         if self.plain:
@@ -48,7 +41,7 @@ class Encoder:
         return self.spec.input_scale * (rows - self.spaces.low[0] == np.arange(self.features))
 
 
-class Amplitude(Encoder):
+class Amplitude(PolicyEncoder):
     def size(self) -> None:
         self.inputs = self.features + (self.spec.constant is not None)
         self.start = np.ones(self.features * self.spec.train_input_scales)
@@ -65,8 +58,13 @@ class Amplitude(Encoder):
             return values
         return np.concatenate([values, np.full((*values.shape[:2], 1), self.spec.constant)], axis=2)
 
+    def vjp(self, w: np.ndarray, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        if not len(self.start):
+            return self.start
+        return (cotangent[:, : self.features] * self.scaled(rows)).sum(axis=0)
 
-class Angle(Encoder):
+
+class Angle(PolicyEncoder):
     """Each layer uploads every feature again, with scales of its own."""
 
     def size(self) -> None:
@@ -74,22 +72,31 @@ class Angle(Encoder):
             self.features = max(1, (self.spaces.states - 1).bit_length())
             digits = np.arange(self.spaces.states)[:, None] >> np.arange(self.features) & 1
             self.codes = self.spec.input_scale * (2.0 * digits - 1)  # binary digits, as ±1
-        self.uploads = 1 if self.spec.circuit else self.spec.layers
+        self.uploads = 1 if self.spec.circuit else self.spec.layers or 1
         self.inputs = self.uploads * self.features
         self.start = np.ones(self.inputs * self.spec.train_input_scales)
         wanted = min(max(self.features, self.spaces.actions), DEFAULT_QUBITS)
         self.qubits = self.spec.qubits or max(wanted, self.fewest_qubits)
 
     def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        values = self._uploaded(rows)
+        return np.arctan(values * W[:, None, : self.inputs] if len(self.start) else values)
+
+    def vjp(self, w: np.ndarray, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        if not len(self.start):
+            return self.start
+        values = self._uploaded(rows)
+        return (cotangent * values / (1 + np.square(values * w[: self.inputs]))).sum(axis=0)
+
+    def _uploaded(self, rows: np.ndarray) -> np.ndarray:
         if not self.spaces.states:
             values = self.scaled(rows)
         else:
             values = self.codes[(rows[..., 0] - self.spaces.low[0]).astype(np.intp)]
-        values = np.concatenate([values] * self.uploads, axis=2)
-        return np.arctan(values * W[:, None, : self.inputs] if len(self.start) else values)
+        return np.concatenate([values] * self.uploads, axis=-1)
 
 
-class MatrixProduct(Encoder):
+class MatrixProduct(PolicyEncoder):
     def size(self) -> None:
         self.qubits = self.spec.qubits or max(DEFAULT_QUBITS, self.fewest_qubits)
         self.inputs = 2 * self.qubits
@@ -100,8 +107,12 @@ class MatrixProduct(Encoder):
         angles = mps.angles(W, self.scaled(rows), spec.bond_dimension, self.qubits, spec.site_scale)
         return angles.swapaxes(1, 2)
 
+    def vjp(self, w: np.ndarray, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        own, spec = w[: len(self.start)], self.spec
+        return mps.vjp(own, self.scaled(rows), spec.bond_dimension, spec.site_scale, cotangent)
 
-class Network(Encoder):
+
+class Network(PolicyEncoder):
     """The classical control: one hidden layer, whose outputs stand in for the expectations."""
 
     def size(self) -> None:
@@ -110,12 +121,24 @@ class Network(Encoder):
         self.start = np.zeros(self.split + (self.spec.hidden + 1) * self.inputs)
 
     def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        first = W[:, : self.split].reshape(len(W), self.features + 1, -1)
-        second = W[:, self.split : len(self.start)].reshape(len(W), -1, self.inputs)
-        hidden = np.tanh(self.scaled(rows) @ first[:, 1:] + first[:, :1])
+        hidden, second = self._hidden(W, rows)
         return hidden @ second[:, 1:] + second[:, :1]
 
+    def vjp(self, w: np.ndarray, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        (hidden,), (second,) = self._hidden(w[None], rows[None])
+        inner = cotangent @ second[1:].T * (1 - hidden * hidden)
+        first_layer = [inner.sum(axis=0), self.scaled(rows).T @ inner]
+        return np.concatenate(
+            [*first_layer, cotangent.sum(axis=0), hidden.T @ cotangent], axis=None
+        )
 
-def encoder_for(spec: PolicySpec, spaces: Spaces) -> Encoder:
+    def _hidden(self, W: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The hidden units, and the second layer's weights. A layer's first row is its bias."""
+        first = W[:, : self.split].reshape(len(W), self.features + 1, -1)
+        second = W[:, self.split : len(self.start)].reshape(len(W), -1, self.inputs)
+        return np.tanh(self.scaled(rows) @ first[:, 1:] + first[:, :1]), second
+
+
+def encoder_for(spec: PolicySpec, spaces: Spaces) -> PolicyEncoder:
     kinds = {"amplitude": Amplitude, "angle": Angle, "mps": MatrixProduct, "classical": Network}
     return kinds[spec.encoding](spec, spaces)

@@ -1,33 +1,35 @@
 """A trained policy, as `metavqc.load` returns it."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from metavqc.engine.program import Program
 from metavqc.errors import UserError
-from metavqc.store.files import Arrays
+from metavqc.models.evaluators import Evaluator
 from metavqc.store.runs import Run
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.config import Config
+from metavqc.studies.trained import Trained
 
 if TYPE_CHECKING:
     import cirq
     import gymnasium
 
 
-class Policy:
+class Policy(Trained):
     """Observations are those of `make_env()`, flat or in their own shape."""
 
-    def __init__(self, config: Config, champion: Arrays) -> None:
-        self.config, self.weights = config, champion["weights"]
-        self.agent = Agent(config.task.policy, champion, shots=config.shots)
-        self.program = self.agent.program
+    def __init__(self, run: Run) -> None:
+        self.config, champion = Config.parse(run.record["config"], "config"), run.arrays["champion"]
+        self.agent = Agent(self.config.task.policy, champion, Evaluator(shots=self.config.shots))
+        self.weights = champion["weights"]
         self._W = self.weights[None]
+        super().__init__(run, self.agent.model)
 
     @classmethod
-    def from_run(cls, run: Run) -> Self:
-        return cls(Config.parse(run.record["config"], "config"), run.arrays["champion"])
+    def from_run(cls, run: Run, data: Path | None = None) -> Self:
+        return cls(run)
 
     def make_env(self) -> "gymnasium.Env":
         """The real environment, set up as in training."""
@@ -37,30 +39,31 @@ class Policy:
 
     def act(self, observation: Any, rng: np.random.Generator | int | None = None) -> Any:
         """The action for one observation. `rng` draws softmax actions and shots."""
-        rng, spaces = np.random.default_rng(rng), self.agent.spaces
-        actions = self.agent.actions(self._W, spaces.rows([observation]), rng.random(1), rng)
+        spaces, key = self.agent.spaces, np.random.default_rng(rng).bit_generator.random_raw(1)
+        actions = self.agent.actions(self._W, spaces.rows([observation]), key, 0)
         return spaces.native_actions(actions)[0]
 
     def expectations(self, X: Any) -> np.ndarray:
         """[samples, observables], without shot noise."""
-        return self.agent.expectations(self._W, self.agent.spaces.rows(X)[None])[0]
+        return self.model.expectations(self._W, self.agent.spaces.rows(X)[None])[0]
 
     def action_probabilities(self, X: Any) -> np.ndarray:
         """[samples, actions], without shot noise."""
         if self.agent.spaces.action_box:
             raise UserError("this policy's actions are continuous, and have no probabilities")
-        return self.agent.chances(self.weights, self.agent.spaces.rows(X))
+        return self.agent.probabilities(self.weights, self.agent.spaces.rows(X))
 
     def circuit(self, x: Any) -> "cirq.Circuit":
         """The bound circuit for one observation, in rotations and CNOTs."""
-        inputs = self.agent.encoder(self._W, self.agent.spaces.rows([x])[None])[0, 0]
-        return self._quantum().to_cirq(self.weights[self.agent.angles], inputs)
+        inputs = self.model.encoder(self._W, self.agent.spaces.rows([x])[None])[0, 0]
+        return self._quantum.to_cirq(self.weights[self.model.angles], inputs)
 
-    @property
-    def observables(self) -> "list[cirq.PauliString]":
-        return self._quantum().observables()
-
-    def _quantum(self) -> Program:
-        if self.program is None:
-            raise UserError("this policy is the classical control, which has no circuit")
-        return self.program
+    def decision_rule(self) -> dict[str, Any]:
+        spaces, gains = self.agent.spaces, self.agent.gains(self._W)[0]
+        rule: dict[str, Any] = {"weights": np.diag(gains).tolist(), "bias": [0.0] * len(gains)}
+        if spaces.action_box:
+            text = "the action is the logits, clipped to [-1, 1] and stretched from low to high"
+            return rule | {"rule": text, **{key: spaces.action_box[key] for key in ("low", "high")}}
+        greedy = self.agent.spec.action == "argmax"
+        text = "has the largest logit" if greedy else "is drawn from the softmax of the logits"
+        return rule | {"rule": f"the action {text}", "first_action": spaces.first_action}

@@ -4,16 +4,13 @@ from dataclasses import asdict
 
 import numpy as np
 
-from metavqc.circuits import policies
-from metavqc.circuits.templates import Template, user_template
-from metavqc.engine.program import require_size
 from metavqc.environments.episodes import RealEpisodes
 from metavqc.environments.real import describe, is_cartpole, is_minigrid, make_env
 from metavqc.environments.spaces import Spaces
 from metavqc.errors import UserError
 from metavqc.store.files import Arrays, pack_json
-from metavqc.studies.rl.config import PolicySpec, TaskSpec
-from metavqc.studies.rl.encoders import encoder_for
+from metavqc.studies.rl.config import TaskSpec
+from metavqc.studies.rl.template import policy_template
 
 _RANDOM_EPISODES, _RANDOM_STEPS = 100, 20_000  # at least this many of each
 
@@ -41,27 +38,6 @@ def prepare(task: TaskSpec) -> Arrays:
     env.close()
     info = {"spaces": asdict(spaces), "dynamics": dynamics}
     return {**arrays, "info": pack_json({**info, "random_actions": chance, "best_possible": best})}
-
-
-def policy_template(spec: PolicySpec, spaces: Spaces) -> Template | None:
-    """The policy's Cirq circuit, sized for the environment. The classical control has none."""
-    encoder = encoder_for(spec, spaces)
-    require_size("weights", len(encoder.start))
-    if spec.encoding == "classical":
-        return None
-    if encoder.qubits < encoder.fewest_qubits:
-        raise UserError(
-            f"policy.qubits: {spaces.actions} actions need at least {encoder.fewest_qubits}"
-        )
-    sizes = (encoder.qubits, encoder.inputs, spaces.actions)
-    if spec.circuit:
-        return user_template(spec.circuit, *sizes)
-    builders = {
-        "amplitude": policies.amplitude,
-        "mps": policies.variational,
-        "angle": policies.reuploading,
-    }
-    return Template.of(lambda qubits, x: builders[spec.encoding](qubits, x, spec.layers), *sizes)
 
 
 def _random_return(task: TaskSpec, spaces: Spaces) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from metavqc.engine.streams import Draw, episode_keys, shifted, uniforms
+from metavqc.engine.streams import Draw, episode_keys, shifted
 from metavqc.engine.threads import parallel_map
 from metavqc.environments import cartpole, table
 from metavqc.environments.config import EnvironmentConfig
@@ -30,7 +30,7 @@ class Rollouts:
         self._chunk, self._seconds_each = 1024, 0.0
         if self.table:
             self.episodes = TableEpisodes(self.table)
-            self.whole = None if agent.shots else self._play_table
+            self.whole = None if agent.model.evaluator.shots else self._play_table
             width = max(agent.encoder.inputs, 8) * len(self.table.observations)
             self._chunk = max(1, _CHUNK_VALUES // width)
         elif kind == "cartpole":
@@ -39,7 +39,7 @@ class Rollouts:
                 self._circuit = circuit
                 self.whole = self._play_cartpole
                 self._ones = np.ones((1, 1, 4))
-                self._scales = agent.encoder(agent.start[None], self._ones)[:, 0]
+                self._scales = agent.encoder(agent.model.start[None], self._ones)[:, 0]
 
     def __call__(self, W: np.ndarray, draw: Draw) -> np.ndarray:
         """[candidates, 2]: the RETURN and STEPS of each row of W."""
@@ -62,41 +62,40 @@ class Rollouts:
             self._seconds_each = 4e-9 * out[0, STEPS]
         return out
 
-    def chances(self, weights: np.ndarray) -> np.ndarray:
+    def probabilities(self, weights: np.ndarray) -> np.ndarray:
         """[observation, action] on the table."""
         assert self.table
-        return self.agent.chances(weights, self.table.observations)
+        return self.agent.probabilities(weights, self.table.observations)
 
     def _play_table(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
         assert self.table
-        values = self.agent.expectations(W, self.table.observations[None])
+        values = self.agent.model.expectations(W, self.table.observations[None])
         moves, views, rewards = self.table.moves, self.table.views, self.table.rewards
         table.play(self.agent.thresholds(W, values), moves, views, rewards, draw, out)
 
     def _quadratic_rule(self) -> tuple[Any, ...] | None:
         """The circuit's arrays, if the action is the sign of a quadratic in the observation."""
-        agent, program = self.agent, self.agent.program
-        exact = agent.backend == "fast" and not agent.shots and agent.spec.action == "argmax"
+        agent, program, evaluator = self.agent, self.agent.model.program, self.agent.model.evaluator
+        exact = evaluator.backend == "fast" and evaluator.ideal and agent.spec.action == "argmax"
         linear = agent.spec.encoding == "amplitude" and not agent.encoder.centre.any()
         if exact and linear and program and program.qubits <= _MOST_FOLDED_QUBITS:
             return program.as_quadratic()
         return None
 
     def _play_cartpole(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
-        first = self.agent.angles.start
+        first = self.agent.model.angles.start
         # The encoder only scales each value, so its image of a row of ones is those scales.
         scales = self.agent.encoder(W, self._ones)[:, 0] if first else self._scales
         cartpole.play_policies(*self._circuit, W, first, scales, draw, self.max_steps, out)
 
     def _play_stepwise(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
-        seed, generation, first, episodes = draw
+        episodes = draw[3]
         keys = episode_keys(draw, len(W)).ravel()
         owners = np.repeat(np.arange(len(W)), episodes)
-        rng = np.random.default_rng([seed, generation + 1, first + 1]) if self.agent.shots else None
         returns, lengths = np.zeros(len(keys)), np.full(len(keys), self.max_steps)
         for start in range(0, len(keys), self.episodes.most):
             part = slice(start, start + self.episodes.most)
-            self._play_episodes(W[owners[part]], keys[part], rng, returns[part], lengths[part])
+            self._play_episodes(W[owners[part]], keys[part], returns[part], lengths[part])
         if not np.isfinite(returns).all():
             raise UserError(f"{self.world.environment} gave a reward that is NaN or infinite")
         out[:, RETURN] = returns.reshape(-1, episodes).mean(axis=1)
@@ -106,14 +105,13 @@ class Rollouts:
         self,
         W: np.ndarray,
         keys: np.ndarray,
-        rng: np.random.Generator | None,
         returns: np.ndarray,
         lengths: np.ndarray,
     ) -> None:
         """Episode i is played by W[i]."""
         rows, live = self.episodes.reset(keys), np.arange(len(keys))
         for t in range(self.max_steps):
-            actions = self.agent.actions(W, rows, uniforms(keys, t), rng)
+            actions = self.agent.actions(W, rows, keys, t)
             rows, rewards, ended = self.episodes.step(live, actions, t)
             returns[live] += rewards
             if np.count_nonzero(ended):

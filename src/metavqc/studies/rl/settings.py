@@ -1,139 +1,96 @@
-"""The `rl` section of params.yaml, and how its layers resolve to one run's Config."""
+"""The `rl` section of params.yaml."""
 
-from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
-from typing import Annotated, Any
+import operator
+from collections.abc import Callable, Iterator
+from typing import Annotated
 
 from pydantic import Field
 
 from metavqc.errors import UserError
-from metavqc.optimizers import optimizer_class, resolve_settings
-from metavqc.schema import Distinct, Name, Seeds, Settings, merge, unknown
-from metavqc.studies.rl.config import Config, PolicySpec, TaskSpec, Training
+from metavqc.plugins import load_plugin
+from metavqc.schema import Distinct, Name, Settings, unknown
+from metavqc.studies import presets
+from metavqc.studies.layers import Layer, Values, settings_class
+from metavqc.studies.rl.config import Config, PolicySpec, Recipe, TaskSpec
 
 __all__ = ["Config", "Section", "TaskSpec"]
 
-_EVERY_OPTIMIZER = ("spread", "sigma")
+# Importing Gymnasium would slow every plan, so it is asked only about other ids than these.
+_WELL_KNOWN = (
+    *("CartPole-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1"),
+    *("FrozenLake-v1", "CliffWalking-v1", "LunarLander-v3", "MiniGrid-Empty-5x5-v0"),
+    *("MiniGrid-Empty-Random-5x5-v0", "MiniGrid-DoorKey-5x5-v0", "MiniGrid-LavaGapS5-v0"),
+)
 
 
-class Block(Training, TaskSpec):
-    """A layer of settings. It changes only the keys that it names."""
+class Preset(presets.Preset):
+    optimizers: Annotated[list[Name], Distinct] = Field(default_factory=list)  # a method for each
+    default_optimizer: Name | None = None
+    environments: dict[str, Values] = Field(default_factory=dict)
 
-    environment: str = Field("", max_length=0)  # a block serves many
-    spread: float = Field(0.01, ge=0)
-    sigma: float = Field(0.02, gt=0)
-    settings: dict[Name, dict[str, Any]] = Field(default_factory=dict)  # by optimizer
+    @property
+    def patterns(self) -> dict[str, Values]:
+        return self.environments
+
+    def listed(self) -> dict[str, Values]:
+        return {name: {"optimizer": name} for name in self.optimizers} | self.methods
+
+    def default(self) -> str | None:
+        return self.default_optimizer or super().default()
+
+    def layers(self, where: str, patterns: str, problem: str) -> Iterator[Layer]:
+        """Here `settings` are by optimizer."""
+        for at, values, _ in super().layers(where, patterns, problem):
+            yield Layer(at, {key: value for key, value in values.items() if key != "settings"})
+            given = _ByOptimizer.parse({"settings": values.get("settings", {})}, at).settings
+            yield from (Layer(f"{at}.settings.{name}", own, name) for name, own in given.items())
 
 
-class Preset(Settings):
-    base: Name | None = None  # a preset whose layers come first
-    optimizers: Annotated[list[Name], Field(min_length=1), Distinct]
-    default_optimizer: Name | None = None  # None: the first
-    defaults: Block = Block.model_construct()
-    environments: dict[str, Block] = Field(default_factory=dict)  # by id, or by pattern with *
+class _ByOptimizer(Settings):
+    settings: dict[Name, Values]
 
 
-class Section(Settings):
-    seeds: Seeds
+class Section(presets.Section[Config, Preset]):
+    STUDY, PROBLEMS, RECIPE, SECTIONS = "rl", "environments", Recipe, {"policy": PolicySpec}
+
     environments: Annotated[list[str], Field(min_length=1), Distinct]
-    run: Annotated[list[Name], Field(min_length=1), Distinct] | None = None  # None: every preset
     levels: dict[str, float] = Field(default_factory=dict)
-    presets: dict[Name, Preset] = Field(min_length=1)
 
     def runs(self) -> list[Config]:
-        self._check_presets()
-        cells = [
-            self.resolve(preset, environment, optimizer)
-            for preset in self.run or self.presets
-            for environment in self.environments
-            for optimizer in self._preset(preset, "rl.run").optimizers
-        ]
+        cells = self.cells([(environment, []) for environment in self.environments])
         return [cell.model_copy(update={"seed": seed}) for cell in cells for seed in self.seeds]
 
-    def resolve(
-        self,
-        preset: str,
-        environment: str,
-        optimizer: str | None = None,
-        seed: int = 0,
-        overrides: Mapping[str, Any] | None = None,
-        last: Mapping[str, Any] | None = None,
-    ) -> Config:
-        """One run. An override may name a policy's or optimizer's key without its prefix.
-
-        `last` holds more overrides, which win however either spells a key.
-        """
-        preset = preset.lower()
-        chosen = self._preset(preset, "preset")
-        name = optimizer or chosen.default_optimizer or chosen.optimizers[0]
-        name = name if ":" in name else name.strip().lower()
-        own = optimizer_class(name).Settings.model_fields
-        layers = [layer for _, layer in self._layers(preset, environment)]
-        given = _placed(overrides, own), _placed(last, own)
-        values = merge(*(_for_optimizer(layer, name) for layer in layers), *given)
-        common = {key: values.pop(key) for key in _EVERY_OPTIMIZER if key in values}
-        settings = resolve_settings(name, {**common, **values.pop("settings", {})}, name)
+    @classmethod
+    def config_of(cls, values: Values, problem: str, where: str) -> Config:
         task = {key: values.pop(key) for key in TaskSpec.model_fields if key in values}
-        spec = TaskSpec.parse({**task, "environment": environment})
-        identity = {"preset": preset, "optimizer": name, "seed": seed}
-        return Config.parse({**values, **identity, "settings": settings, "task": spec})
+        return Config.parse({**values, "task": {**task, "environment": problem}}, where)
 
-    def _preset(self, name: str, where: str) -> Preset:
-        if name not in self.presets:
-            raise UserError(f"{where}: {unknown('preset', name, self.presets)}")
-        return self.presets[name]
-
-    def _layers(
-        self, name: str, environment: str, above: tuple[str, ...] = ()
-    ) -> Iterator[tuple[str, dict[str, Any]]]:
-        """The dotted key and the values of each block that applies, the weakest first."""
-        preset, where = self.presets[name], f"rl.presets.{name}"
-        if preset.base:
-            self._preset(preset.base, f"{where}.base")
-            if preset.base in (name, *above):
-                raise UserError(f"{where}.base: {preset.base} is in turn based on {name}")
-            yield from self._layers(preset.base, environment, (name, *above))
-        yield f"{where}.defaults", preset.defaults.model_dump(exclude_unset=True)
-        for pattern, block in preset.environments.items():
-            if fnmatchcase(environment.lower(), pattern.lower()):
-                yield f"{where}.environments.{pattern}", block.model_dump(exclude_unset=True)
-
-    def _check_presets(self) -> None:
-        """Finds a fault in any optimizer's name or settings, whether or not it runs today."""
+    def check(self) -> None:
         for name, preset in self.presets.items():
             for optimizer in preset.optimizers:
-                resolve_settings(optimizer, {}, f"rl.presets.{name}.optimizers")
-            if preset.default_optimizer:
-                resolve_settings(
-                    preset.default_optimizer, {}, f"rl.presets.{name}.default_optimizer"
-                )
-            for environment in ["", *preset.environments]:
-                so_far: dict[str, Any] = {}
-                for where, layer in self._layers(name, environment):
-                    so_far = merge(so_far, layer.get("settings", {}))
-                    for optimizer in layer.get("settings", {}):
-                        key = f"{where}.settings.{optimizer}"
-                        resolve_settings(optimizer, so_far[optimizer], key)
+                recipe = Recipe.parse({"optimizer": optimizer})
+                settings_class(recipe, f"rl.presets.{name}.optimizers")
+        super().check()
+        for key in self.levels:
+            self._require_known(key, "rl.levels", operator.eq)
+        for name, preset in self.presets.items():
+            for key in preset.environments:
+                self._require_known(key, f"rl.presets.{name}.environments", presets.matches)
+
+    def _require_known(self, key: str, where: str, matches: Callable[[str, str], bool]) -> None:
+        """An id need not be among the study's, but must be some environment's."""
+        if any(matches(name, key) for name in (*self.environments, *_WELL_KNOWN)):
+            return
+        if not any(matches(name, key) for name in _registered(key)):
+            cause = unknown("environment", key, [*self.environments, *_registered(key)])
+            raise UserError(f"{where}: {cause.partition('; valid')[0]}")
 
 
-def _for_optimizer(layer: dict[str, Any], name: str) -> dict[str, Any]:
-    return {**layer, "settings": layer.get("settings", {}).get(name, {})}
+def _registered(key: str) -> list[str]:
+    """Gymnasium's and MiniGrid's ids, or what the module of a `module:name` has to offer."""
+    import gymnasium
 
-
-def _placed(overrides: Mapping[str, Any] | None, own: Mapping[str, Any]) -> dict[str, Any]:
-    """The overrides, each under the key that holds it."""
-    top = [key for key in Block.model_fields if key != "environment"]
-    layers = []
-    for key, value in (overrides or {}).items():
-        if key in ("settings", "policy") and not isinstance(value, Mapping):
-            raise UserError(f"{key}: name one of its keys, as in {key}.KEY=VALUE")
-        if key in _EVERY_OPTIMIZER or (key in own and key not in top):
-            layers.append({"settings": {key: value}})
-        elif key in top:
-            layers.append({key: value})
-        elif key in PolicySpec.model_fields:
-            layers.append({"policy": {key: value}})
-        else:
-            choices = dict.fromkeys([*top, *PolicySpec.model_fields, *own])
-            raise UserError(unknown("key", key, choices))
-    return merge(*layers)
+    module = key.rpartition(":")[0]
+    found = load_plugin(module or "minigrid")
+    prefix = f"{module}:" if module else ""
+    return [f"{prefix}{name}" for name in (*gymnasium.registry, *(dir(found) if module else ()))]

@@ -1,0 +1,152 @@
+"""The settings of one classification run. docs/classification.md explains each."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from metavqc.circuits.custom import is_custom
+from metavqc.classification.data.spec import FeatureSpec
+from metavqc.models.settings import unused_by_circuit
+from metavqc.schema import AnyCase, Name, Settings, unknown
+from metavqc.studies.layers import REFINER
+from metavqc.training.settings import AdamSettings, Loss, RunConfig, Training
+
+ADAM = "adam"
+ANSATZES = ("encoding", "ring", "reupload")
+SLOTS = 4  # genes for one gate: its kind, target, control and angle
+MAX_QUBITS, MAX_UPLOADS = 24, 4096
+
+Evaluations = Annotated[int, Field(ge=1, le=100_000_000)]
+
+
+class CircuitSpec(Settings):
+    """All that compiling the circuit depends on."""
+
+    ansatz: str = "encoding"  # one of ANSATZES, module:object or an OpenQASM file
+    arguments: dict[str, Any] = Field(default_factory=dict)  # for a user's function
+    qubits: int = Field(8, ge=1, le=MAX_QUBITS)
+    layers: int | None = Field(None, ge=1, le=32)  # None: 1, or a user's function's own default
+    entangle: bool = True  # False drops every gate on several qubits, as a control
+    # These two follow from other settings. Without PCA, the features are known only in training.
+    features: Annotated[int, Field(ge=1)] | None = 8
+    scaled: bool = False  # whether each upload has a trainable scale
+
+    @field_validator("ansatz")
+    @classmethod
+    def _known_ansatz(cls, ansatz: str) -> str:
+        ansatz = ansatz if is_custom(ansatz) else ansatz.strip().lower()
+        if ansatz not in ANSATZES and not is_custom(ansatz):
+            raise ValueError(f"{unknown('ansatz', ansatz, ANSATZES)}, or your own as module:object")
+        return ansatz
+
+    @model_validator(mode="after")
+    def _not_too_large(self) -> Self:
+        uploads = self.qubits * (self.layers or 1) * (self.features or 1)
+        if self.ansatz == "reupload" and uploads > MAX_UPLOADS:
+            raise ValueError(
+                f"qubits × layers × features is {uploads:,}, over the limit of {MAX_UPLOADS:,}"
+            )
+        return self
+
+    def unused(self) -> dict[str, str]:
+        unused = unused_by_circuit(None if self.ansatz in ANSATZES else self.ansatz)
+        return unused | ({"layers": "the ansatz is encoding"} if self.ansatz == "encoding" else {})
+
+
+class Search(Settings):
+    """How a vector stands for the gates that follow the circuit."""
+
+    gates: int = Field(20, ge=1, le=1000)
+    mapping: Annotated[Literal["round", "bins"], AnyCase] = "round"
+    same_qubit: Annotated[Literal["skip", "next"], AnyCase] = "skip"  # a CNOT onto its control
+    bounded: bool = True  # whether the optimizer must stay within [0, 1]
+
+
+class InputScales(Settings):
+    """A trainable factor on the feature in each gate that uploads one."""
+
+    start: float = Field(1.0, ge=-100, le=100)
+    decay: float = Field(0.0, ge=0, le=1e12)  # the pull back to `start`, as in ridge regression
+
+
+class Refinement(Settings):
+    """A second search, over the angles of the structure that the first one found."""
+
+    optimizer: Name = REFINER
+    settings: dict[str, Any] = Field(default_factory=dict)
+    evaluations: Evaluations = 2000
+
+
+class ControlSettings(Settings):
+    c: float = Field(1.0, gt=0)  # the inverse strength of regularisation
+    max_samples: Annotated[int, Field(ge=2)] | None = None  # fit a subsample of a larger split
+
+
+class Recipe(Training):
+    """The keys that a layer may give."""
+
+    GRADIENT = {ADAM: AdamSettings}  # noqa: RUF012 (a class variable of the base)
+
+    data: FeatureSpec = Field(default_factory=lambda: FeatureSpec.parse({}))
+    control: Annotated[Literal["majority", "logistic", "svc"], AnyCase] | None = None
+    class_weights: bool = False
+    circuit: CircuitSpec | None = None
+    search: Search | None = None
+    refine: Refinement | None = None
+    readout: int = 0  # negative counts from the last qubit
+    input_scales: InputScales | None = None
+    output_scale: Annotated[float, Field(gt=0, le=1000)] | None = None  # where a trained one starts
+    multiclass: Annotated[Literal["joint", "separate"], AnyCase] = "joint"
+    fitness: Annotated[Literal["accuracy", Loss], AnyCase] = "accuracy"
+    evaluations: Evaluations | None = None
+
+    def settings_class(self) -> type[Settings] | None:
+        return ControlSettings if self.control or not self.optimizer else super().settings_class()
+
+    def unused(self) -> dict[str, str]:
+        if self.control:
+            used = {"data", "control"}
+            used |= set() if self.control == "majority" else {"class_weights", "settings"}
+            keys = [key for key in Recipe.model_fields if key not in used]
+            return dict.fromkeys(keys, f"{self.control} is a classical control")
+        own = self.circuit.unused() if self.circuit else {}
+        unused = {f"circuit.{key}": why for key, why in own.items()}
+        if self.optimizer == ADAM:
+            unused["evaluations"] = "adam has settings.epochs instead"
+        elif self.seconds and not self.refine:
+            unused["evaluations"] = "the budget is in seconds"
+        return unused
+
+
+class Config(Recipe, RunConfig):
+    BUDGET = ("evaluations", "refine.evaluations", "settings.epochs", "seconds")
+
+    reading: str | None = None
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.control:
+            return self
+        if self.circuit is None or self.optimizer is None:
+            raise ValueError("give a `circuit` and an `optimizer`, or a `control`")
+        if not -self.circuit.qubits <= self.readout < self.circuit.qubits:
+            raise ValueError(f"readout should be a qubit from 0 to {self.circuit.qubits - 1}")
+        if self.optimizer != ADAM and not (self.evaluations or (self.seconds and not self.refine)):
+            raise ValueError("give `evaluations`, the optimizer's budget")
+        if self.optimizer == ADAM and self.search:
+            raise ValueError("adam follows a gradient, so it cannot search for gates")
+        if self.search and not self.search.bounded and self.settings.get("spread") is None:
+            raise ValueError("without bounds, settings.spread must say how candidates start")
+        if self.refine and not self.search:
+            raise ValueError("`refine` follows a search for gates; give `search` too")
+        if self.search and not self.refine and (self.input_scales or self.output_scale):
+            raise ValueError("after a search for gates, scales are trained by `refine`; give it")
+        return self
+
+    def optimizers(self) -> list[str]:
+        second = [self.refine.optimizer] if self.refine else []
+        return list(dict.fromkeys([*super().optimizers(), *second]))
+
+    def plugins(self) -> list[str]:
+        own = self.circuit and self.circuit.ansatz not in ANSATZES
+        return [*([self.circuit.ansatz] if self.circuit and own else []), *super().plugins()]

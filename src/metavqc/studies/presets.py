@@ -1,0 +1,274 @@
+"""A study's section of params.yaml: presets, their methods and sweeps, and the runs they name."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from pydantic import ConfigDict, Field, field_validator
+
+from metavqc.errors import UserError
+from metavqc.optimizers import NAMES
+from metavqc.plugins import is_plugin
+from metavqc.schema import Distinct, Name, Seeds, Settings, flatten, merge, nest, unknown
+from metavqc.studies.layers import (
+    EVERY_OPTIMIZER,
+    Layer,
+    Unused,
+    Values,
+    collapse,
+    place,
+    settings_class,
+    unused_among,
+    without,
+)
+from metavqc.training.settings import RunConfig, Training
+
+MAX_SWEEP = 10_000  # combinations
+# A preset may hold other unused keys, for the sake of an optimizer that a command names.
+_STRUCTURE = ("policy.", "circuit.")
+
+C = TypeVar("C", bound=RunConfig)
+P = TypeVar("P", bound="Preset")
+
+
+def matches(problem: str, pattern: str) -> bool:
+    return problem == pattern or fnmatchcase(problem.lower(), pattern.lower())
+
+
+class Preset(Settings):
+    """Any other key is a setting, as those of `defaults` are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    base: Name | None = None  # a preset whose layers come first
+    defaults: Values = Field(default_factory=dict)
+    methods: dict[Name, Values] = Field(default_factory=dict)
+    default_method: Name | None = None  # None: the first
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _dotted(cls, sweep: Any) -> Any:
+        return dict(sorted(flatten(sweep).items())) if isinstance(sweep, Mapping) else sweep
+
+    @field_validator("sweep")
+    @classmethod
+    def _not_too_large(cls, sweep: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        if (size := math.prod(map(len, sweep.values()))) > MAX_SWEEP:
+            raise ValueError(f"{size:,} combinations are over the limit of {MAX_SWEEP:,}")
+        return sweep
+
+    @property
+    def patterns(self) -> dict[str, Values]:
+        """Settings by a problem's name, or by a pattern with *."""
+        raise NotImplementedError
+
+    def listed(self) -> dict[str, Values]:
+        """The methods that a study runs."""
+        return self.methods
+
+    def default(self) -> str | None:
+        return self.default_method or next(iter(self.listed()), None)
+
+    def layers(self, where: str, patterns: str, problem: str) -> Iterator[Layer]:
+        yield Layer(where, self.model_extra or {})
+        yield Layer(f"{where}.defaults", self.defaults)
+        for pattern, values in self.patterns.items():
+            if matches(problem, pattern):
+                yield Layer(f"{where}.{patterns}.{pattern}", values)
+
+
+class Section(Settings, Generic[C, P]):
+    """A run takes its preset's layers, then its method's, then its point of the sweep."""
+
+    STUDY: ClassVar[str]
+    PROBLEMS: ClassVar[str]  # the key that lists them
+    RECIPE: ClassVar[type[Training]]  # the keys of a layer
+    SECTIONS: ClassVar[dict[str, type[Settings]]]  # whose keys need no prefix in an override
+
+    seeds: Seeds
+    run: Annotated[list[Name], Field(min_length=1), Distinct] | None = None  # None: every preset
+    presets: dict[Name, P] = Field(min_length=1)
+
+    @classmethod
+    def config_of(cls, values: Values, problem: str, where: str) -> C:
+        """The study's own settings of a run, from resolved values."""
+        raise NotImplementedError
+
+    @classmethod
+    def configure(
+        cls,
+        layers: Sequence[Layer],
+        problem: str,
+        *overrides: Mapping[str, Any],
+        where: str = "",
+        **identity: Any,
+    ) -> C:
+        """One run. An override that does nothing is refused, and a layer's such key is dropped."""
+        given: dict[str, Values] = {}
+        for some in filter(None, overrides):
+            chosen = {key: some[key] for key in ("optimizer", "control") if key in some}
+            recipe = cls.RECIPE.parse(collapse([*layers, Layer("", chosen)]), where)
+            placed = place(some, recipe, cls.SECTIONS)
+            layers, given = [*layers, Layer("", merge(*placed.values()))], given | placed
+        values, prefix = collapse(layers), f"{where}." if where else ""
+        recipe = cls.RECIPE.parse(values, where)
+        unused = recipe.unused()
+        for key, part in given.items():
+            for full, why in unused_among(part, unused).items():
+                raise Unused(key, f"{full} does nothing: {why}")
+        kind = settings_class(recipe, f"{prefix}optimizer")
+        settings = kind.parse(recipe.settings, f"{prefix}settings").model_dump(mode="json")
+        values = without({**values, "settings": settings}, unused)
+        return cls.config_of({**values, **identity}, problem, where)
+
+    def resolve(
+        self,
+        preset: str,
+        problem: str,
+        optimizer: str | None = None,
+        seed: int = 0,
+        overrides: Mapping[str, Any] | None = None,
+    ) -> C:
+        """A single run. `optimizer` may also name a method; None is the preset's default."""
+        name, overrides = self._name(preset.strip().lower(), ""), overrides or {}
+        method, layers = self.choose(name, problem, optimizer, overrides)
+        given = {key.rpartition(".")[2] for key in flatten(overrides)}
+        for key, choices in self.presets[name].sweep.items():
+            with contextlib.suppress(Unused):
+                self.configure(layers, problem, nest({key: choices[0]}), preset=name)
+                if key.rpartition(".")[2] not in given:
+                    raise UserError(
+                        f"the preset {name} sweeps {key}, so a single run needs its value, as in "
+                        f"--set {key}={choices[0]}; the pipeline runs the whole sweep"
+                    )
+        return self.configure(layers, problem, overrides, preset=name, method=method, seed=seed)
+
+    def choose(
+        self, preset: str, problem: str, optimizer: str | None, overrides: Mapping[str, Any]
+    ) -> tuple[str, list[Layer]]:
+        """The name and the layers of a method, or of the default method with another optimizer."""
+        methods, default = self._methods(self._name(preset, ""))
+        stacks = {method: self._layers(preset, problem, method) for method in methods}
+        suited = self._suited(stacks, overrides) or methods
+        usual = default if default in suited else suited[0]
+        optimizer = optimizer or (usual if default in methods else default)
+        if not is_plugin(optimizer):
+            optimizer = optimizer.strip().lower()
+            if optimizer not in (choices := (*NAMES, *self.RECIPE.GRADIENT, *methods)):
+                cause = unknown("optimizer or method", optimizer, dict.fromkeys(choices))
+                raise UserError(f"{cause}, or your own optimizer as module:object")
+        if optimizer in suited or (optimizer in methods and optimizer not in NAMES):
+            return optimizer, stacks[optimizer]
+        return optimizer, [*stacks[usual], Layer("", {"optimizer": optimizer})]
+
+    def cells(self, problems: Sequence[tuple[str, list[Layer]]]) -> Iterator[C]:
+        """A run for each preset, problem with its own layers, method and point of a sweep."""
+        self.check()
+        for name in sorted(self.run or self.presets):
+            sweep = self.presets[self._name(name, f"{self.STUDY}.run: ")].sweep
+            points = [dict(zip(sweep, v, strict=True)) for v in itertools.product(*sweep.values())]
+            idle: dict[str, str] = {}
+            swept: set[str] = set()
+            for (problem, own), method in itertools.product(
+                problems, sorted(self._methods(name)[0])
+            ):
+                layers = [*self._layers(name, problem, method), *own]
+                identity = {"where": layers[-1 - len(own)].where, "preset": name, "method": method}
+                configs = [self._swept(layers, problem, p, idle, identity) for p in points]
+                swept.update(key for config in configs for key in config.sweep)
+                yield from {repr(config.sweep): config for config in configs}.values()
+            for key in sorted(set(sweep) - swept):
+                raise UserError(f"{self.STUDY}.presets.{name}.sweep: {idle[key]}")
+
+    def check(self) -> None:
+        """Finds an error in any preset, whether or not it runs today."""
+        idle: dict[tuple[str, str], str] = {}
+        used: set[tuple[str, str]] = set()
+        for name, preset in self.presets.items():
+            methods, default = self._methods(name)
+            if default not in methods:
+                where = f"{self.STUDY}.presets.{name}.default_method"
+                settings_class(self.RECIPE.parse({"optimizer": default}), where)
+            patterns = [key for _, some in self._chain(name) for key in some.patterns]
+            for problem, method in itertools.product(["", *patterns], methods):
+                layers = self._layers(name, problem, method)
+                unused = self.RECIPE.parse(collapse(layers), layers[-1].where).unused()
+                for layer in [layer for layer in layers if not layer.optimizer]:
+                    found = unused_among(layer.values, {} if preset.sweep else unused)
+                    used |= {(layer.where, key) for key in flatten(without(layer.values, found))}
+                    for key, why in found.items():
+                        if layer is layers[-1] or key.startswith(_STRUCTURE):
+                            idle[layer.where, key] = why
+        for (where, key), why in idle.items():
+            if not any(f"{other}.".startswith(f"{key}.") for at, other in used if at == where):
+                raise UserError(f"{where}.{key} does nothing: {why}; delete it")
+
+    def _suited(self, methods: Mapping[str, list[Layer]], overrides: Mapping) -> list[str]:
+        """The methods to choose among for these overrides, if not all."""
+        return []
+
+    def _swept(
+        self, layers: list[Layer], problem: str, point: Values, idle: Values, identity: Values
+    ) -> C:
+        """The run at a point, less the keys that do nothing in it, which are noted as `idle`."""
+        try:
+            return self.configure(layers, problem, nest(point), sweep=point, **identity)
+        except Unused as error:
+            key = next(key for key in point if f"{error.key}.".startswith(f"{key}."))
+            idle[key] = str(error)
+            rest = {other: value for other, value in point.items() if other != key}
+            return self._swept(layers, problem, rest, idle, identity)
+
+    def _name(self, preset: str, where: str) -> str:
+        if preset not in self.presets:
+            raise UserError(f"{where}{unknown('preset', preset, self.presets)}")
+        return preset
+
+    def _chain(self, name: str, above: tuple[str, ...] = ()) -> list[tuple[str, P]]:
+        """The dotted key and the content of each of a preset's bases, and then of itself."""
+        preset, where = self.presets[name], f"{self.STUDY}.presets.{name}"
+        if not preset.base:
+            return [(where, preset)]
+        if self._name(preset.base, f"{where}.base: ") in (name, *above):
+            raise UserError(f"{where}.base: {preset.base} is in turn based on {name}")
+        return [*self._chain(preset.base, (name, *above)), (where, preset)]
+
+    def _methods(self, name: str) -> tuple[list[str], str]:
+        """A preset's methods and its default. One that lists none has its base's."""
+        chain = [preset for _, preset in reversed(self._chain(name))]
+        listing = next((preset for preset in chain if preset.listed()), None)
+        if listing is None:
+            raise UserError(f"{self.STUDY}.presets.{name} needs `methods` to run, or a `base`")
+        return list(listing.listed()), chain[0].default() or listing.default() or ""
+
+    def _layers(self, name: str, problem: str, method: str) -> list[Layer]:
+        """Each layer that applies, the weakest first."""
+        chain = self._chain(name)
+        if (name, problem) not in self._shared:
+            layers = [x for at, some in chain for x in some.layers(at, self.PROBLEMS, problem)]
+            self._shared[name, problem] = self._checked(layers)
+        own = [(at, some.listed()[method]) for at, some in chain if method in some.listed()]
+        methods = [Layer(f"{at}.methods.{method}", values) for at, values in own]
+        return [*self._shared[name, problem], *self._checked(methods)]
+
+    @cached_property
+    def _shared(self) -> dict[tuple[str, str], list[Layer]]:
+        """By preset and problem, the layers below the methods."""
+        return {}
+
+    def _checked(self, layers: list[Layer]) -> list[Layer]:
+        """Each is validated alone, so that an error names its place."""
+        so_far: dict[str, Values] = {}
+        for where, values, optimizer in layers:
+            if optimizer:
+                so_far[optimizer] = merge(so_far.get(optimizer, {}), values)
+                recipe = self.RECIPE.parse({"optimizer": optimizer})
+                settings_class(recipe, where).parse(so_far[optimizer], where)
+            else:
+                self.RECIPE.parse(without(values, EVERY_OPTIMIZER), where)
+        return layers

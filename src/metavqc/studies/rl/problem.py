@@ -1,0 +1,57 @@
+"""An environment as a Problem: fitness is the mean return of some episodes, cost their steps."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from metavqc.engine.streams import HELD_OUT, Draw
+from metavqc.models.evaluators import Evaluator
+from metavqc.models.model import Model
+from metavqc.store.files import Arrays
+from metavqc.studies.rl.agent import Agent
+from metavqc.studies.rl.config import Config
+from metavqc.studies.rl.rollouts import RETURN, Rollouts
+from metavqc.training.problem import Problem
+
+_CURVE_EPISODES = 100
+_FEW_CURVE_EPISODES = 10  # in the real environment, so that a curve costs less than its run
+
+
+class EnvironmentProblem(Problem):
+    unit, noisy = "steps", True
+
+    def __init__(self, config: Config, prepared: Arrays) -> None:
+        self.config, evaluator = config, Evaluator.of(config)
+        self.agent = Agent(config.task.policy, prepared, evaluator)
+        self.rollouts = self._held_out = Rollouts(config.task, self.agent, prepared)
+        self.trials, self.shared = config.episodes, config.shared_episodes
+        self.most_cost = self.rollouts.max_steps
+        if config.backend != "fast":
+            agent = Agent(config.task.policy, prepared, evaluator.fast())
+            self._held_out, self.batch = Rollouts(config.task, agent, prepared), 1
+        elif not self.rollouts.whole:
+            self.batch = max(1, self.rollouts.episodes.most // config.episodes)
+
+    def score(self, model: Model, W: np.ndarray, draw: Draw) -> np.ndarray:
+        return self.rollouts(W, draw)
+
+    def validate(self, model: Model, w: np.ndarray) -> float:
+        real = self.agent.info["dynamics"] == "real"
+        return self.held_out(w, _FEW_CURVE_EPISODES if real else _CURVE_EPISODES)["held_out"]
+
+    def held_out(self, w: np.ndarray, count: int) -> dict[str, Any]:
+        """The return on episodes that training never draws, or the exact expectation on a table."""
+        rollouts = self._held_out
+        if rollouts.table and not self.config.shots:
+            mean = rollouts.table.expected_return(rollouts.probabilities(w))
+            return {"held_out": mean, "held_out_interval": [mean, mean], "held_out_episodes": None}
+        copies = np.tile(w, (min(count, 1000), 1))
+        parts = [
+            rollouts(copies[: count - first], (self.config.seed, HELD_OUT, first, 1))[:, RETURN]
+            for first in range(0, count, len(copies))
+        ]
+        returns = np.concatenate(parts)
+        mean, margin = float(returns.mean()), float(1.96 * returns.std(ddof=1) / math.sqrt(count))
+        interval = [mean - margin, mean + margin]
+        return {"held_out": mean, "held_out_interval": interval, "held_out_episodes": count}
