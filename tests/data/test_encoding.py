@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from metavqc.classification.data.datasets import load_dataset
+from metavqc.classification.data.datasets import load_again, load_dataset
 from metavqc.classification.data.features import FeatureMap
 from metavqc.classification.data.prepare import prepare, prepare_samples
 from metavqc.classification.data.samples import samples_for
@@ -62,6 +62,13 @@ def test_a_stored_map_takes_a_frame_in_any_order_an_array_or_one_row(tmp_path):
         loaded.transform(frame.drop(columns="smoker").assign(glucose="high"))
 
 
+def test_an_array_with_text_and_an_identifier_is_taken_again_as_it_was_given():
+    frame = clinic()[0]
+    rows = np.column_stack([np.arange(120), frame])
+    angles = FeatureMap.fit(frame, PLAIN).transform(frame)
+    assert (FeatureMap.fit(rows, PLAIN).transform(rows) == angles).all()
+
+
 def test_gaps_in_bare_rows_are_filled_with_the_training_mean():
     fitted = FeatureMap.fit([[1, 0.1], [np.nan, 0.1], [3, np.nan], [2, 0.1]], PLAIN)
     assert fitted.transform([[np.nan, np.nan], [2, 0.1]]).tolist() == [[0, 0], [0, 0]]
@@ -75,6 +82,8 @@ def test_a_file_and_its_frame_give_the_same_arrays_and_are_learnt(tmp_path):
     spec = FeatureSpec(dataset=str(path), label="dx")
     read, given = prepare(spec, tmp_path), prepare_samples(frame, y, FeatureSpec(dataset=str(path)))
     assert all(np.array_equal(read[key], given[key]) for key in read)
+    checksum = unpack_json(given["info"])["checksum"]
+    assert (load_again(PLAIN, checksum, path, tmp_path).test.y == given["test_y"]).all()
     model = LogisticRegression().fit(read["train_x"], read["train_y"])
     feature_map = FeatureMap.from_arrays(read)
     angles = feature_map.transform(samples_for(str(path), feature_map, spec, tmp_path))

@@ -77,6 +77,7 @@ def test_names_count_where_the_values_leave_doubt():
     names = ["MRN", "Record No.", "patientid", "subject", "Sample code number"]
     assert read(dict.fromkeys(names, sparse)).columns == list("abc")
     stay = {"age": np.arange(N), "subject": ["art", "law"] * 100, "body mass index": PATIENT % 7}
+    stay["NO"] = sparse % 60
     assert read(stay).columns[3:] == list(stay)
 
 
@@ -116,6 +117,13 @@ def test_patients_whose_class_changes_are_known_by_their_likeness():
     dataset = read(columns, rng.integers(0, 2, N))
     assert dataset.columns == [*"abc", "x8", "row"]
     assert shared_groups(dataset) == 0
+
+
+def test_patients_numbered_class_by_class_with_unequal_visits():
+    patient = np.sort(np.r_[1:41, np.random.default_rng(0).integers(1, 41, N - 40)])
+    dataset = read({"x7": patient}, patient > 20)
+    assert (dataset.columns, len(set(dataset.test.groups))) == (list("abc"), 8)
+    assert "x7" in read({"x7": patient + 29}, patient > 20).columns
 
 
 def test_too_few_groups_are_refused_unless_grouping_is_turned_off():

@@ -263,8 +263,37 @@ def test_a_header_of_wavelengths(write):
     path = write(CLEAN.replace("petal width,mass", "400,402"))
     assert load(path).columns == load(path, "last").columns == ["400", "402"]
     assert read_samples(write("402,400\n1,2"), ["400", "402"]).tolist() == [[2, 1]]
+
+
+def test_a_header_that_counts_the_columns(write):
     path = write("1,2,3\n" + "".join(f"{i}.5,{i % 3},{i % 2}\n" for i in range(9)))
-    assert load(path, 3, header=True).columns == ["1", "2"]
+    assert load(path, 3).columns == ["1", "2"]
+    path = write("0,1\n" + "".join(f"{i % 3},{i % 2}\n" for i in range(9)))
+    with pytest.raises(UserError, match="could be a sample or the header"):
+        load(path, 1)
+    assert load(path, 1, header=True).columns == ["0"]
+    assert load(path, 2, header=False).columns == ["column 1"]
+
+
+def test_thousands_points_in_a_file_with_no_decimal_comma(write):
+    x = read_samples(write("a;b\n1.234.567;1\n12.345;2"), ["a"])
+    assert x.tolist() == [[1234567], [12345]]
+
+
+def test_a_measurement_that_is_mostly_words_is_not_taken_for_categories(write):
+    rows = "".join(f"{i + 0.5 if i % 3 == 0 else 'not done'},{i % 2}\n" for i in range(60))
+    with pytest.raises(UserError, match="'not done' is not a number"):
+        load(write("crp,kind\n" + rows))
+
+
+@given(st.text('01.5,,,;\t "\n\n\nak?-', max_size=60), st.sampled_from(["k", "1", "last"]))
+def test_any_text_is_read_or_refused_with_a_message(tmp_path_factory, text, label):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text(text)
+    try:
+        assert len(load(path, label).class_names) >= 2
+    except UserError as error:
+        assert "any.csv" in str(error)
 
 
 def test_labels_that_differ_in_a_final_zero_are_two_classes(write):

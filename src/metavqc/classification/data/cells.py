@@ -63,7 +63,8 @@ def parse(
     codes, texts = pd.factorize(np.concatenate([np.empty(0, object), *written]))
     point = np.array([_number(text, ".") for text in texts])
     commas = np.array(["," in text for text in texts], bool)
-    comma = np.array([_number(text, ",") for text in texts]) if commas.any() else point
+    either = commas.any() or any(text.count(".") > 1 for text in texts[np.isnan(point)])
+    comma = np.array([_number(text, ",") for text in texts]) if either else point
     number = ~(np.isnan(point) & np.isnan(comma))
     gap = ~number
     gap[gap] = [is_missing(text, among_numbers=True) for text in texts[gap]]
@@ -107,12 +108,10 @@ def _holds_categories(cells: np.ndarray, number: np.ndarray) -> bool:
     distinct = len(counts) + len(set(cells[number]))
     if distinct <= _FEW_CODES and counts.max() > 2:
         return True
-    quantities = sum(
-        count
-        for text, count in counts.items()
-        if _QUANTITY.fullmatch(text) and not DATE.fullmatch(text)
-    )
-    return 2 * (number.sum() + quantities) < len(cells)
+    like = [bool(_QUANTITY.fullmatch(text)) and not DATE.fullmatch(text) for text in counts.index]
+    words = counts[~np.array(like)]
+    # By cells, for flags with a few slips; by values, for a measurement that is mostly "not done".
+    return 2 * words.sum() > len(cells) and 2 * len(words) >= distinct
 
 
 def _number(text: str, mark: str) -> float:

@@ -58,7 +58,10 @@ def load_again(spec: FeatureSpec, checksum: str | None, data: Path | None, raw: 
     elif data:
         inside = data / Path(spec.dataset).name
         moved = inside if data.is_dir() and inside.exists() else data
-        spec = FeatureSpec.parse({**spec.model_dump(), "dataset": f"{moved}{'/' * moved.is_dir()}"})
+        dataset = f"{moved}/" if moved.is_dir() else str(moved)
+        # A run on a data frame names no label column.
+        label = spec.label or ("last" if is_table(dataset) else None)
+        spec = FeatureSpec.parse({**spec.model_dump(), "dataset": dataset, "label": label})
     if not spec.public and not Path(spec.dataset).exists():
         raise UserError(
             f"a run holds none of your samples, and {spec.dataset} is not there; "
@@ -115,7 +118,7 @@ def _divided(source: _Source, spec: FeatureSpec) -> Dataset:
 
 def _checksum(source: _Source) -> str:
     """SHA-256 of the samples, labels and groups as read, before any is chosen or split."""
-    digest = hashlib.sha256(json.dumps([source.class_names, source.columns]).encode())
+    digest = hashlib.sha256(json.dumps(source.class_names).encode())
     for array in (array for split in source.splits for array in split if array is not None):
         mixed = array.dtype == object
         digest.update(json.dumps(array.tolist()).encode() if mixed else array.ravel().data)
@@ -128,7 +131,9 @@ def _read(spec: FeatureSpec, raw: Path) -> _Source:
         _refuse_unused(spec, ["resize"], f"{spec.dataset} is not a folder of images")
     if is_table(spec.dataset):
         return _from_table(files[0], spec)
-    _refuse_unused(spec, _TABLE_SETTINGS, f"{spec.dataset} is not a CSV file or workbook")
+    ungrouped = is_folder(spec.dataset) and spec.group == "none"
+    unused = [key for key in _TABLE_SETTINGS if key != "group" or not ungrouped]
+    _refuse_unused(spec, unused, f"{spec.dataset} is not a CSV file or workbook")
     if is_folder(spec.dataset):
         return _from_folder(files, spec)
     if spec.dataset in EMBEDDED:
@@ -156,7 +161,7 @@ def _from_table(path: Path, spec: FeatureSpec) -> _Source:
 def _from_folder(files: list[Path], spec: FeatureSpec) -> _Source:
     from metavqc.classification.data.folders import read_folder
 
-    folder = read_folder(Path(spec.dataset), files, spec.resize)
+    folder = read_folder(files, spec)
     whole = Split(folder.images, folder.labels, folder.groups)
     splits = [whole.take(folder.splits == part) for part in np.unique(folder.splits)]
     return _numbered(splits)._replace(notes=folder.notes)

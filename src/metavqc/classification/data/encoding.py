@@ -48,7 +48,7 @@ class Encoding:
         names = list(raw.keys()) if hasattr(raw, "iloc") else []
         # A frame made from a bare array has only positions for names.
         by_name = bool(names) and names != list(range(len(self.columns)))
-        if not by_name and not self.categories and not holds_text(raw):
+        if not (by_name or self.categories or _holds_text(raw)):
             return raw
         from metavqc.classification.data.spreadsheets import Sheet
         from metavqc.classification.data.tables import named_columns
@@ -57,12 +57,14 @@ class Encoding:
             sheet = Sheet.of_frame(raw if raw.ndim == 2 else raw.to_frame().T)
         else:
             rows = np.atleast_2d(np.asarray(raw, object))
-            if rows.shape[1:] != (len(self.columns),):
+            fits = rows.shape[1] == len(self.columns)
+            # Fitted on an array, the columns go by their places in it, some perhaps left out.
+            if rows.ndim != 2 or not (fits or all(map(str.isdecimal, self.columns))):
                 raise UserError(
                     f"expected rows of {len(self.columns)} values, not an array of shape "
                     f"{rows.shape}"
                 )
-            sheet = Sheet.of_frame(dict(zip(self.columns, rows.T, strict=True)))
+            sheet = Sheet.of_frame(dict(zip(self.columns, rows.T, strict=True)) if fits else rows)
         x = named_columns(sheet, self.columns, self.categories)
         return np.column_stack(
             [
@@ -74,7 +76,7 @@ class Encoding:
         ).astype(float)
 
 
-def holds_text(raw: Any) -> bool:
+def _holds_text(raw: Any) -> bool:
     """Whether `raw` is a row or rows in which something is no number."""
     try:
         values = np.asarray(raw)
@@ -85,5 +87,5 @@ def holds_text(raw: Any) -> bool:
 
 def is_frame(raw: Any) -> bool:
     """Whether `raw` is a table whose columns must be looked at, and not bare numbers."""
-    named = hasattr(raw, "columns") and list(raw.columns) != list(range(raw.shape[1]))
-    return named or (holds_text(raw) and np.ndim(raw) == 2)
+    named = hasattr(raw, "iloc") and list(raw.keys()) != list(range(raw.shape[-1]))
+    return (named or _holds_text(raw)) and np.ndim(raw) == 2

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from metavqc.classification.data.arrays import check_size
 from metavqc.classification.data.catalogue import IMAGE_SUFFIXES, visible_files
+from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 
 # Images of several sizes, or with a longer side, are resized.
@@ -24,6 +25,7 @@ _SPLITS = {
     "test": 2,
     "testing": 2,
 }
+_FEWEST_GROUPS = 6
 _LISTED = 10
 
 
@@ -35,8 +37,9 @@ class Folder(NamedTuple):
     notes: list[str]
 
 
-def read_folder(folder: Path, files: Sequence[Path], resize: int | None) -> Folder:
+def read_folder(files: Sequence[Path], spec: FeatureSpec) -> Folder:
     """`files` lie in CLASS/, or in SPLIT/CLASS/. A folder further down holds one group."""
+    folder = Path(spec.dataset)
     paths = [file.relative_to(folder).parts for file in files]
     splits = [_SPLITS.get(parts[0].lower(), -1) for parts in paths]
     if max(splits) < 0:
@@ -50,14 +53,17 @@ def read_folder(folder: Path, files: Sequence[Path], resize: int | None) -> Fold
         paths = [parts[1:] for parts in paths]
     if loose := [file for file, parts in zip(files, paths, strict=True) if len(parts) < 2]:
         raise UserError(f"{loose[0]} has no class: put each image in a sub-folder named after it")
-    images, notes = _read_alike(files, resize)
+    images, notes = _read_alike(files, spec.resize)
     if skipped := sorted(set(visible_files(folder)) - set(files)):
-        kinds = ", ".join(sorted({file.suffix or file.name for file in skipped})[:_LISTED])
+        # A file's name may be a patient's.
+        endings = {file.suffix if file.suffix[1:].isalpha() else "other" for file in skipped}
+        kinds = ", ".join(sorted(endings)[:_LISTED])
         notes.append(f"left out, as no images: {len(skipped):,} files ({kinds})")
     owners = [parts[1] if len(parts) > 2 else "/".join(parts) for parts in paths]
     names, groups = np.unique(owners, return_inverse=True)
     # Fewer folders than that stand for something else than patients, such as "images".
-    grouped = len({parts[:2] for parts in paths if len(parts) > 2}) >= 6 and len(names) >= 6
+    nested = {parts[1] for parts in paths if len(parts) > 2}
+    grouped = len(nested) >= _FEWEST_GROUPS and spec.group is None
     if grouped:
         notes.append(f"images in folders of one name are a group: {len(names):,} groups")
     labels = np.array([parts[0] for parts in paths], object)

@@ -21,7 +21,7 @@ _NAMED = re.compile(
     rf"|(.* )?({_PERSON}|{_THING}){_NUMBER}|(first|last|full|sur) ?name"
 )
 # These may also name a category, such as a school subject, so the values must agree.
-_PERHAPS_NAMED = re.compile(rf"{_PERSON}|{_THING}|name|no|pid")
+_PERHAPS_NAMED = re.compile(rf"{_PERSON}|record|case|sample|specimen|name|pid")
 _NAMES_A_PERSON = re.compile(rf"(.* )?(({_PERSON})({_NUMBER})?|mrn|ssn)|id|pid")
 _MEASURED = re.compile(
     r"\b(age|count|dose|weight|height|length|size|score|level|pressure|rate|temperature|income"
@@ -29,13 +29,13 @@ _MEASURED = re.compile(
 )
 _CODE = re.compile(r"[a-z]+[-_ ]?\d{2,}|(?=.*\d)[-\da-f]{8,}")
 # With fewer different values than this, a column's values alone show nothing.
-_MANY = 10
+_MANY, _FEWEST_NUMBERS = 10, 8
 _COMPARED_COLUMNS = 32
 
 
 def is_named(name: str, cells: np.ndarray) -> bool:
     """Named like an identifier, and without the fractions of a measurement of that name."""
-    surely = _NAMED.fullmatch(_words(name))
+    surely = _NAMED.fullmatch(_words(name)) or column_key(name) == "no."
     if not surely and not _PERHAPS_NAMED.fullmatch(_words(name)):
         return False
     distinct = set(categories(cells)) - {""}
@@ -63,25 +63,25 @@ def looks_assigned(name: str, values: np.ndarray, labels: np.ndarray, others: np
     if not text and ((values % 1).any() or _MEASURED.search(_words(name))):
         return False
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    rows, kinds = len(values), len(distinct)
-    if text and (1 < kinds == rows or (kinds >= _MANY and 3 * kinds > rows)):
-        return True
-    if kinds < _MANY - 2:
-        return False
+    rows, kinds, counted = len(values), len(distinct), False
     if text:
         plausible = kinds >= _MANY and 20 * kinds >= rows
-        if kinds >= 2 * _MANY and 20 * kinds >= rows and all(map(_CODE.fullmatch, distinct)):
+        coded = kinds >= 2 * _MANY and all(map(_CODE.fullmatch, distinct))
+        if 1 < kinds == rows or (plausible and (coded or 3 * kinds > rows)):
             return True
+    elif kinds < _FEWEST_NUMBERS:
+        return False
     elif kinds >= 0.9 * rows:
         return _is_serial(values, distinct)
     else:
-        dense = kinds >= 0.9 * (np.ptp(distinct) + 1)
-        plausible = dense or _is_sorted(values) or _has_digits(distinct, 6)
-    if not plausible or 8 * counts.max() > rows:
+        dense, in_order = kinds >= 0.9 * (np.ptp(distinct) + 1), _is_sorted(values)
+        plausible = dense or in_order or _has_digits(distinct, 6)
+        round_start = re.fullmatch("0|1|100+1?", f"{distinct[0]:.0f}") is not None
+        counted = dense and in_order and round_start and kinds >= 2 * _MANY
+    if not plausible or 8 * counts.max() > rows or rows - kinds < 2 * _MANY:
         return False
-    return _share_labels(codes, counts, labels[present]) or _resemble(
-        codes, counts, others[present]
-    )
+    by_class = _share_labels(codes, counts, labels[present], counted)
+    return by_class or _resemble(codes, counts, others[present])
 
 
 def group_numbers(keys: np.ndarray) -> np.ndarray:
@@ -96,9 +96,6 @@ def find_groups(identifiers: dict[str, np.ndarray]) -> tuple[np.ndarray | None, 
     A person's identifier always counts. Another counts if enough groups remain to be split, which
     is not so for a visit's number or a few hospitals.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     groups = None
     used: list[str] = []
     for name in sorted(identifiers, key=lambda name: not _NAMES_A_PERSON.fullmatch(_words(name))):
@@ -107,12 +104,21 @@ def find_groups(identifiers: dict[str, np.ndarray]) -> tuple[np.ndarray | None, 
         if own.max() in (0, rows - 1):
             continue
         if groups is not None:
-            links = coo_array((np.ones(rows), (groups, rows + own)), shape=(2 * rows, 2 * rows))
-            own = pd.factorize(connected_components(links, directed=False)[1][groups])[0]
+            own = _joined(groups, own)
         splittable = own.max() >= 7 and 5 * np.bincount(own).max() <= rows
         if splittable or (groups is None and _NAMES_A_PERSON.fullmatch(_words(name))):
             groups, used = own, [*used, name]
     return groups, used
+
+
+def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The smallest groups that divide no group of either kind."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows = len(first)
+    links = coo_array((np.ones(rows), (first, rows + second)), shape=(2 * rows, 2 * rows))
+    return pd.factorize(connected_components(links, directed=False)[1][first])[0]
 
 
 def _words(name: str) -> str:
@@ -149,19 +155,20 @@ def _has_digits(distinct: np.ndarray, least: int) -> bool:
     return distinct[0] > 0 and least <= len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
 
 
-def _share_labels(codes: np.ndarray, counts: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether each value has one class, for another reason than a threshold on a measurement."""
+def _share_labels(codes: np.ndarray, counts: np.ndarray, labels: np.ndarray, counted: bool) -> bool:
+    """Whether each value has one class, for another reason than a threshold on a measurement.
+
+    Then the class changes often, or the values are `counted` through, or are equally frequent.
+    """
     of_value = labels[np.unique(codes, return_index=True)[1]]
-    if len(codes) - len(counts) < 2 * _MANY or (of_value[codes] != labels).any():
-        return False
     changes = np.mean(of_value[1:] != of_value[:-1])
-    return bool(changes >= 0.25 or (changes and counts.var() < counts.mean() / 4))
+    if not changes or (of_value[codes] != labels).any():
+        return False
+    return bool(changes >= 0.25 or counted or counts.var() < counts.mean() / 4)
 
 
 def _resemble(codes: np.ndarray, counts: np.ndarray, others: np.ndarray) -> bool:
     """Whether rows with one value are alike in most columns, and unlike those with the next."""
-    if len(codes) - len(counts) < 2 * _MANY:
-        return False
     means = pd.DataFrame(others).groupby(codes).mean().to_numpy()
     within = np.square(others - means[codes]).sum(axis=0) / (len(codes) - len(counts))
     between, total = np.square(np.diff(means, axis=0)).mean(axis=0), others.var(axis=0)

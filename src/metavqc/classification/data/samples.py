@@ -18,6 +18,8 @@ def samples_for(source: str, feature_map: FeatureMap, spec: FeatureSpec, raw: Pa
     path, encoding = Path(source), feature_map.encoding
     if path.suffix.lower() in catalogue.IMAGE_SUFFIXES:
         return _images([path], feature_map)
+    if path.suffix.lower() in (".npy", ".npz") and path.is_file():
+        return arrays.read_unlabelled(path)
     if path.suffix and not path.is_dir():
         return read_samples(path, feature_map.columns, encoding.categories if encoding else ())
     source = catalogue.canonical_source(source)
@@ -43,7 +45,7 @@ def read_samples(
     if not path.is_file():
         raise UserError(f"there is no file {path}")
     if path.suffix.lower() in (".npy", ".npz"):
-        return as_numbers(arrays.read_unlabelled(path), str(path), gaps=True)
+        return as_numbers(arrays.read_unlabelled(path), str(path))
     if not catalogue.is_table(path):
         kinds = ", ".join(catalogue.TABLE_SUFFIXES)
         raise UserError(f"cannot read {path}: save it as {kinds}, .npy or .npz")
@@ -51,11 +53,12 @@ def read_samples(
 
     if not columns:
         return tables.unnamed_columns(spreadsheets.read_sheet(path, []))
-    numbered = all(re.fullmatch(r"column \d+", name) for name in columns)
-    sheet = spreadsheets.read_sheet(path, columns)
-    if numbered and not set(columns) <= set(sheet.names):
-        sheet = spreadsheets.read_sheet(path, [], header=False)
-    if numbered and len(sheet.names) == len(columns) and not sheet.has_header:
+    if not all(re.fullmatch(r"column \d+", name) for name in columns):
+        return tables.named_columns(spreadsheets.read_sheet(path, columns), columns, text)
+    sheet = spreadsheets.read_sheet(path, columns, header=False)
+    if columns[0] in [cells[0] for cells in sheet.columns]:
+        sheet = spreadsheets.read_sheet(path, columns, header=True)
+    elif len(sheet.names) == len(columns):
         # The file has the features alone, without the columns that training left out.
         sheet.names = list(columns)
     return tables.named_columns(sheet, columns, text)

@@ -10,7 +10,7 @@ from metavqc.errors import UserError
 
 SPLITS = ("train", "val", "test")
 _TRAIN, _VAL, _TEST = range(3)
-_FEW_GROUPS = ", since too few groups have it (`--group none` splits a table's rows one by one)"
+_FEW_GROUPS = ", since too few groups have it (`--group none` splits the samples one by one)"
 
 
 class Split(NamedTuple):

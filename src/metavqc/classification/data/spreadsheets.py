@@ -223,14 +223,16 @@ def _is_header(top: np.ndarray, body: np.ndarray, known: Sequence[str], place: s
     if _words(top[_numeric_columns(body[:_OPENING_ROWS])]):
         return True
     filled = [cell for cell in top if cell]
-    if filled == [str(number) for number in range(len(filled))]:
-        if len(filled) <= 2 and top[0] and not (known and set(known) <= set(filled)):
+    if len(known) > 1 and set(known) <= set(filled):
+        return True
+    numbers = [str(number) for number in range(len(filled) + 1)]
+    if filled == numbers[:-1] or (known and filled == numbers[1:]):
+        recurs = all(cell in column for cell, column in zip(top, body.T, strict=True))
+        if top[0] and (recurs or (len(filled) <= 2 and not known)):
             raise UserError(
                 f"{place}: {','.join(filled)} could be a sample or the header that pandas "
-                "writes; give the file a header of names"
+                "writes; give the file a header of names, or in training set data.header"
             )
-        return True
-    if len(known) > 1 and set(known) <= set(filled):
         return True
     # A name stands above its column alone, where a category or class would occur again.
     worded = [column for column, cell in enumerate(top) if _words([cell])]

@@ -49,15 +49,16 @@ def training_table(sheet: Sheet, spec: FeatureSpec, labels: np.ndarray | None = 
     places = [place for place in range(len(sheet.names)) if place not in target + group]
     features, left_out = _features(sheet, places, ignored, kept, cells.categories(labels))
     _find(sheet, [sheet.names[place] for place in features])
-    if not features:
-        sheet.problems.append(f"there are no feature columns, only {', '.join(_listed(sheet))}")
-    x = _matrix(sheet, features)
 
     named = {place: sheet.names[place] or f"column {place + 1}" for place in [*left_out, *group]}
     notes = list(sheet.notes)
     for reason in dict.fromkeys(left_out.values()):
         listed = ", ".join(named[place] for place in left_out if left_out[place] == reason)
         notes.append(f"left out, {reason}: {listed}")
+    if not features:
+        sheet.problems.append("; ".join(["there are no feature columns", *notes]))
+    x = _matrix(sheet, features)
+
     keys = {
         named[place]: cells.categories(sheet.columns[place])
         for place in group or [place for place in left_out if left_out[place] in _IDENTIFYING]
