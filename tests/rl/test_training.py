@@ -14,7 +14,8 @@ from metavqc import UserError
 from metavqc.cli import main
 from metavqc.engine.streams import HELD_OUT
 from metavqc.environments.config import EnvironmentConfig
-from metavqc.environments.real import describe, make_env
+from metavqc.environments.description import describe
+from metavqc.environments.real import make_env
 from metavqc.environments.table import Table
 from metavqc.optimizers import NAMES
 from metavqc.store.files import write_arrays
@@ -163,7 +164,7 @@ def test_an_interrupted_run_resumes_to_the_identical_result(task, tmp_path, monk
     "environment", ["Acrobot-v1", "Pendulum-v1", "FrozenLake-v1", "MiniGrid-Empty-Random-5x5-v0"]
 )
 def test_other_environments_train_and_verify(task, tmp_path, monkeypatch, environment):
-    monkeypatch.setattr("metavqc.studies.rl.prepare._RANDOM_STEPS", 1)
+    monkeypatch.setattr("metavqc.environments.survey._RANDOM_STEPS", 1)
     settings = {"steps": 600, "max_steps": 12, "episodes": 2, "held_out_episodes": 100}
     write_run(tmp_path, train(*task(environment, "tuned", **settings)))
     model = metavqc.load(tmp_path)
@@ -224,10 +225,8 @@ def own(monkeypatch):
 def test_a_scalar_observation_and_an_own_time_limit_are_kept(task, own):
     run = train(*task("own:Dial", "tuned", "cma", steps=30_000, max_steps=10))
     assert run.record["held_out"] > 8
-    assert describe(make_env(EnvironmentConfig(environment="own:long")), None).max_steps == 1500
-    assert (
-        describe(make_env(EnvironmentConfig(environment="BabyAI-GoToObj-v0")), None).max_steps > 0
-    )
+    assert describe(make_env(EnvironmentConfig(environment="own:long"))).max_steps == 1500
+    assert describe(make_env(EnvironmentConfig(environment="BabyAI-GoToObj-v0"))).max_steps > 0
 
 
 @pytest.mark.parametrize(("name", "words"), [("elsewhere", "not among"), ("blind", "no input")])
@@ -262,7 +261,6 @@ def test_the_command_repeats_byte_for_byte_and_replaces_no_other_run(tmp_path, c
     ("arguments", "words"),
     [
         (["NoSuch-v0"], "cannot make the environment NoSuch-v0"),
-        (["Blackjack-v1"], "must be Box or Discrete, not Tuple"),
         ([CARTPOLE, "--optimizer", "pzo"], "valid choices: sa, pso"),
         ([CARTPOLE, "--preset", "best"], "valid choices: paper, tuned"),
         ([CARTPOLE, "--set", "layer=2"], "did you mean 'layers'"),

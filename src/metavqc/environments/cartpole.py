@@ -1,4 +1,4 @@
-"""Gymnasium's CartPole inside a kernel. A test holds it to the real one, step by step."""
+"""CartPole's equations, and a kernel for the paper's policy, which folds into one quadratic."""
 
 import math
 
@@ -33,15 +33,17 @@ def _start(key: np.uint64, part: int) -> float:
     return 0.1 * uniform(key, -1 - part) - 0.05
 
 
-@inline
-def _advance(state: State, force: Lanes) -> State:
+def advance(state: State, force: Lanes, cos: Lanes, sin: Lanes) -> State:
+    """One step, given the angle's cosine and sine, on lanes or on traced values."""
     x, speed, angle, spin = state
-    cos, sin = small_cos_sin(angle)  # a live pole is within 12 degrees
     push = (force + (POLE * HALF_LENGTH) * spin * spin * sin) * (1 / _MASS)
     inertia = HALF_LENGTH * 4 / 3 - (HALF_LENGTH * POLE / _MASS) * cos * cos
     torque = (GRAVITY * sin - cos * push) * (1.0 / inertia)
     thrust = push - (POLE * HALF_LENGTH / _MASS) * cos * torque
     return x + TICK * speed, speed + TICK * thrust, angle + TICK * spin, spin + TICK * torque
+
+
+_advance = inline(advance)
 
 
 @inline
@@ -58,34 +60,6 @@ def _load_state(rows: np.ndarray) -> State:
 def _store_state(rows: np.ndarray, state: State) -> None:
     for part in range(4):
         store(rows, part, state[part])
-
-
-@kernel
-def starts(keys: np.ndarray) -> np.ndarray:
-    states = np.empty((len(keys), 4))
-    for i in range(len(keys)):
-        for part in range(4):
-            states[i, part] = _start(keys[i], part)
-    return states
-
-
-@kernel
-def step(states: np.ndarray, live: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    """Advances states[live] in place. Returns which of them fell."""
-    fallen, rows = np.empty(len(live), np.bool_), np.zeros((5, WIDTH))
-    for first in range(0, len(live), WIDTH):
-        count = min(WIDTH, len(live) - first)
-        for lane in range(count):
-            for part in range(4):
-                rows[part, lane] = states[live[first + lane], part]
-            rows[4, lane] = FORCE if actions[first + lane] else -FORCE
-        state = _advance(_load_state(rows), load(rows, 4))
-        _store_state(rows, state)
-        for lane in range(count):
-            for part in range(4):
-                states[live[first + lane], part] = rows[part, lane]
-            fallen[first + lane] = _fallen(state) >> lane & 1
-    return fallen
 
 
 @inline
@@ -163,7 +137,8 @@ def play(
             break
         state = _load_state(rows)
         while not ended:
-            state = _advance(state, where(_lead(rules, state) > 0.0, FORCE, -FORCE))
+            cos, sin = small_cos_sin(state[2])  # a live pole is within 12 degrees
+            state = _advance(state, where(_lead(rules, state) > 0.0, FORCE, -FORCE), cos, sin)
             clock += 1
             ended = (_fallen(state) | bits(splat(clock) > load(deadlines, 0))) & playing
         _store_state(rows, state)

@@ -1,88 +1,143 @@
-"""Batches of episodes that advance one step at a time, for policies that no kernel plays whole."""
+"""Batches of episodes that advance one step at a time, for any policy."""
 
-from typing import Any, Protocol
+import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from metavqc.environments import cartpole
 from metavqc.environments.config import EnvironmentConfig
 from metavqc.environments.spaces import Spaces
-from metavqc.environments.table import GOAL, Table
 from metavqc.errors import UserError
 
-Outcome = tuple[np.ndarray, np.ndarray, np.ndarray]  # observation rows, rewards, which ended
+
+class Step(NamedTuple):
+    rows: np.ndarray  # the observations; the final one where an episode ended
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+
+    @property
+    def ended(self) -> np.ndarray:
+        return self.terminated | self.truncated
 
 
-class Episodes(Protocol):
-    most: int  # that may run at once
+class Episodes:
+    """An episode runs in a numbered slot, and stays ended until that slot is reset."""
 
-    def reset(self, keys: np.ndarray) -> np.ndarray: ...
+    most = 4096  # that may run at once
 
-    def step(self, live: np.ndarray, actions: np.ndarray, t: int) -> Outcome: ...
+    def __init__(self, spaces: Spaces) -> None:
+        self.spaces = spaces
+        self.steps = np.zeros(self.most, np.int64)  # that each slot's episode has taken
+
+    def reset(self, keys: np.ndarray, slots: np.ndarray | None = None) -> np.ndarray:
+        """Starts an episode for each random key, by default in the first slots. Returns rows."""
+        slots = np.arange(len(keys)) if slots is None else slots
+        self.steps[slots] = 0
+        return self._start(keys, slots)
+
+    def step(self, slots: np.ndarray, actions: np.ndarray) -> Step:
+        """`actions` are a policy's: indices, or values in [-1, 1] for a Box."""
+        steps = self.steps[slots]
+        rows, rewards, terminated, truncated = self._advance(slots, actions, steps)
+        self.steps[slots] = steps + 1
+        return Step(rows, rewards, terminated, truncated | (steps >= self.spaces.max_steps - 1))
+
+    def close(self) -> None:
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _start(self, keys: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _advance(
+        self, slots: np.ndarray, actions: np.ndarray, steps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
+        raise NotImplementedError
 
 
-class CartPoleEpisodes:
-    most = 4096
-
-    def reset(self, keys: np.ndarray) -> np.ndarray:
-        self.states = cartpole.starts(keys)
-        return self._seen(np.arange(len(keys)))
-
-    def step(self, live: np.ndarray, actions: np.ndarray, t: int) -> Outcome:
-        fallen = cartpole.step(self.states, live, actions)
-        return self._seen(live), np.ones(len(live)), fallen
-
-    def _seen(self, live: np.ndarray) -> np.ndarray:
-        return self.states.take(live, axis=0).astype(np.float32).astype(np.float64)
-
-
-class TableEpisodes:
-    most = 4096
-
-    def __init__(self, table: Table) -> None:
-        self.table = table
-
-    def reset(self, keys: np.ndarray) -> np.ndarray:
-        self.states = np.zeros(len(keys), np.int64)
-        return self.table.observations[self.table.views[self.states]]
-
-    def step(self, live: np.ndarray, actions: np.ndarray, t: int) -> Outcome:
-        self.states[live] = states = self.table.moves[self.states[live], actions]
-        rows = self.table.observations[self.table.views[np.maximum(states, 0)]]
-        return rows, (states == GOAL) * self.table.rewards[t], states < 0
-
-
-class RealEpisodes:
+class RealEpisodes(Episodes):
     """Copies of the real environment. Unlike a vector environment, it steps only the live ones."""
 
     most = 256
 
-    def __init__(self, world: EnvironmentConfig, spaces: Spaces) -> None:
-        self.world, self.spaces = world, spaces
+    def __init__(self, config: EnvironmentConfig, spaces: Spaces) -> None:
+        super().__init__(spaces)
+        self.config = config
         self.envs: list[Any] = []
 
-    def reset(self, keys: np.ndarray) -> np.ndarray:
-        from metavqc.environments.real import is_cartpole, make_env
+    def close(self) -> None:
+        while self.envs:
+            self.envs.pop().close()
 
-        self.envs += [make_env(self.world) for _ in range(len(keys) - len(self.envs))]
-        seen = [env.reset(seed=key)[0] for env, key in zip(self.envs, keys.tolist(), strict=False)]
-        if is_cartpole(self.world, self.envs[0]):  # the kernel's starts, so that the two compare
-            for env, state in zip(self.envs, cartpole.starts(keys), strict=False):
-                env.unwrapped.state = state
-            return CartPoleEpisodes().reset(keys)
-        return self._rows(seen)
+    def _start(self, keys: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        from metavqc.environments.real import make_env
 
-    def step(self, live: np.ndarray, actions: np.ndarray, t: int) -> Outcome:
-        pairs = zip(live.tolist(), self.spaces.native_actions(actions), strict=True)
-        steps = [self.envs[i].step(action) for i, action in pairs]
-        seen, rewards, terminated, truncated, _ = zip(*steps, strict=True)
-        return self._rows(seen), np.array(rewards, np.float64), np.logical_or(terminated, truncated)
+        while len(self.envs) <= slots.max():
+            self.envs.append(make_env(self.config))
+        seeds = (keys >> np.uint64(33)).tolist()  # older generators take no more than an int32
+        seen, _ = self._call(
+            "reset",
+            ("observation", "info"),
+            lambda: [self.envs[i].reset(seed=seed) for i, seed in zip(slots, seeds, strict=True)],
+        )
+        return self._rows("reset", seen)
 
-    def _rows(self, seen: Any) -> np.ndarray:
-        rows = np.array(seen, np.float64).reshape(len(seen), -1)
-        if rows.shape[1] != len(self.spaces.low):
-            raise UserError(
-                f"{self.world.environment} gave an observation of {rows.shape[1]} values, and its "
-                f"observation space has {len(self.spaces.low)}"
-            )
-        return rows
+    def _advance(self, slots: np.ndarray, actions: np.ndarray, steps: np.ndarray) -> Step:
+        pairs = zip(slots.tolist(), self.spaces.native_actions(actions), strict=True)
+        seen, rewards, terminated, truncated, _ = self._call(
+            "step",
+            ("observation", "reward", "terminated", "truncated", "info"),
+            lambda: [self.envs[i].step(action) for i, action in pairs],
+        )
+        return Step(
+            self._rows("step", seen),
+            self._numbers("reward", rewards),
+            self._numbers("terminated", terminated) != 0,
+            self._numbers("truncated", truncated) != 0,
+        )
+
+    def _call(self, method: str, names: tuple[str, ...], call: Callable[[], list[Any]]) -> Any:
+        """The copies' results, a tuple for each of `names`."""
+        contract = f"must return ({', '.join(names)})"
+        try:
+            results = call()
+        except Exception as error:  # the user's code may raise anything
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            # Gymnasium's wrappers unpack a result before we see it.
+            if "unpack" in str(error) and f".{method}(" in (place.line or ""):
+                raise self._error(method, f"{contract}: {error}") from error
+            cause = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+            raise self._error(method, f"failed: {cause}") from error
+        for result in results:
+            whole = isinstance(result, tuple | list) and len(result) == len(names)
+            if not whole or (method == "reset" and not isinstance(result[1], dict | None)):
+                raise self._error(method, contract)
+        return zip(*results, strict=True)
+
+    def _rows(self, method: str, seen: Any) -> np.ndarray:
+        try:
+            return self.spaces.rows(seen)
+        except UserError as error:
+            raise self._error(method, f"does not keep to observation_space: {error}") from None
+
+    def _numbers(self, name: str, values: Any) -> np.ndarray:
+        try:
+            try:
+                numbers = np.array(values, np.float64).reshape(len(values))
+            except ValueError:  # some are numbers, and some arrays of one number
+                numbers = np.array([np.asarray(value, np.float64).item() for value in values])
+        except (TypeError, ValueError):
+            raise self._error("step", f"must give one number as {name}") from None
+        if not np.isfinite(numbers).all():
+            raise self._error("step", f"gave a {name} that is None, NaN or infinite")
+        return numbers
+
+    def _error(self, method: str, problem: str) -> UserError:
+        return UserError(f"{self.config.environment}: {method}() {problem}")

@@ -1,64 +1,127 @@
 """What a policy needs to know of an environment, as plain values that a run can store."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from metavqc.errors import UserError
 
+# Declared bounds set a value's scale only while random play covers this share of them.
+_LEAST_COVERED = 0.3
+
 
 @dataclass(frozen=True)
 class Spaces:
-    shape: list[int]  # of an observation
+    shape: list[int]  # of an observation; flat if it has parts
     states: int | None  # how many values it takes, if it is Discrete
     low: list[float | None]  # by value; None where there is no bound
     high: list[float | None]
-    actions: int  # choices, or the values in a Box action
-    first_action: int
-    action_box: dict[str, Any] | None  # a Box action's shape, dtype, low and high
+    actions: int  # choices, those of all branches together, or the values in a Box action
+    first_action: Any  # Discrete's `start`, or MultiDiscrete's in its shape
+    action_box: dict[str, Any] | None  # a Box action's shape, dtype, low, high and `whole`
     max_steps: int
+    parts: list[dict[str, Any]] | None = None  # a Tuple's or Dict's: key, and shape or parts
+    branches: list[int] | None = None  # the choices in each value of a MultiDiscrete action
+    centre: list[float] | None = None  # by value, once measured
+    radius: list[float] | None = None
 
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """The centre and radius of each value of a row: (row - centre) / radius is of order 1."""
+        if self.centre is not None:
+            return np.array(self.centre), np.array(self.radius)
         bounds = np.array([self.low, self.high], dtype=np.float64)
         bounded = bounds[1] > bounds[0]
         radius = np.where(bounded, np.ptp(bounds, axis=0) / 2, 1.0)
         return np.where(bounded, bounds.mean(axis=0), 0.0), radius
 
+    def measured(self, rows: np.ndarray) -> Self:
+        """These spaces with the scaling that suits `rows`, a sample of what a policy will see."""
+        low, high = np.quantile(rows, [0.01, 0.99], axis=0)
+        width = np.where(high > low, high - low, np.ptp(rows, axis=0))
+        centre = np.where(width > 0, rows.mean(axis=0), rows[0])
+        radius = np.where(width > 0, width / 2, np.maximum(np.abs(centre), 1))
+        bounds = np.array([self.low, self.high], dtype=np.float64)
+        middle, declared = bounds.mean(axis=0), np.ptp(bounds, axis=0) / 2
+        kept_to = np.abs(centre - middle) + width / 2 < 2 * declared
+        useful = kept_to & (radius >= _LEAST_COVERED * declared)
+        return replace(
+            self,
+            centre=np.where(useful, middle, centre).tolist(),
+            radius=np.where(useful, declared, radius).tolist(),
+        )
+
     def rows(self, observations: Any) -> np.ndarray:
-        """A batch of the environment's observations as [samples, values]."""
-        if not isinstance(observations, np.ndarray) or observations.dtype == object:
-            observations = [o["image"] if isinstance(o, Mapping) else o for o in observations]
+        """A batch of the environment's observations, or of flat ones, as [samples, values]."""
+        size = len(self.low)
         try:
-            values = np.array(observations, dtype=np.float64, order="C")
-        except (TypeError, ValueError) as error:
-            raise UserError(
-                f"observations must be numbers of shape {self.shape}: {error}"
-            ) from None
-        size = math.prod(self.shape)
-        if list(values.shape[1:]) not in (self.shape, [size]) and values.size:
+            values = self._numbers(observations)
+        except (TypeError, ValueError, LookupError) as error:
+            expected = "the parts of its space" if self.parts else f"shape {tuple(self.shape)}"
+            raise UserError(f"an observation must be numbers with {expected}: {error}") from None
+        if list(values.shape[1:]) not in (self.shape, [size]) and len(values):
             raise UserError(
                 f"an observation must have shape {tuple(self.shape)}, not {values.shape[1:]}"
             )
+        values = values.reshape(len(values), size)
         if not np.isfinite(values).all():
-            raise UserError("an observation holds NaN or an infinite value")
+            place = np.argwhere(~np.isfinite(values))[0]
+            found = "NaN" if np.isnan(values[tuple(place)]) else "an infinite value"
+            raise UserError(f"an observation holds {found}, at index {place[1]}")
         if self.states and (values != np.clip(values.round(), self.low[0], self.high[0])).any():
             raise UserError(f"an observation must be a whole number in {self.low + self.high}")
-        return values.reshape(len(values), size)
+        return values
+
+    def _numbers(self, observations: Any) -> np.ndarray:
+        if not isinstance(observations, np.ndarray) or observations.dtype == object:
+            observations = list(observations)
+            if not self.parts:  # MiniGrid's own observations hold the image
+                observations = [o["image"] if isinstance(o, Mapping) else o for o in observations]
+            elif not all(isinstance(o, np.ndarray) and o.dtype != object for o in observations):
+                return np.hstack(list(_columns(self.parts, observations)))
+        return np.array(observations, dtype=np.float64, order="C")
+
+    def random_actions(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Actions that, made native, are distributed as `action_space.sample()`."""
+        if self.action_box:
+            return rng.uniform(-1, 1, (count, self.actions))
+        if self.branches:
+            return rng.integers(self.branches, size=(count, len(self.branches)))
+        return rng.integers(self.actions, size=count)
 
     def native_actions(self, actions: np.ndarray) -> Any:
         """Action indices, or rows of values in [-1, 1], as the environment takes them."""
+        if self.branches:
+            return actions.reshape(-1, *np.shape(self.first_action)) + self.first_action
         if self.action_box is None:
             return (actions + self.first_action).tolist()
-        low, high, shape, dtype = self._box
-        values = np.minimum(low + (high - low) * (0.5 * actions + 0.5), high)
-        return values.astype(dtype).reshape(-1, *shape)
+        box = self.action_box
+        values = into_box(actions, *self._bounds, box.get("whole", False))
+        values = values.astype(box["dtype"]).reshape(-1, *box["shape"])
+        return values if box["shape"] else list(map(np.asarray, values))
 
     @cached_property
-    def _box(self) -> tuple[np.ndarray, np.ndarray, list[int], np.dtype]:
-        box: Any = self.action_box
-        return np.array(box["low"]), np.array(box["high"]), box["shape"], np.dtype(box["dtype"])
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.action_box
+        return np.array(self.action_box["low"]), np.array(self.action_box["high"])
+
+
+def into_box(action: Any, low: Any, high: Any, whole: bool) -> Any:
+    """Maps [-1, 1] onto the bounds, with an equal share for each value if they are `whole`."""
+    value = low + (high - low + whole) * (0.5 * action + 0.5)
+    return np.minimum(np.floor(value) if whole else value, high)
+
+
+def _columns(parts: list[dict[str, Any]], observations: list[Any]) -> Iterator[np.ndarray]:
+    """[samples, values] for each leaf of a Tuple or Dict."""
+    if any(len(observation) != len(parts) for observation in observations):
+        raise ValueError(f"expected the keys {[part['key'] for part in parts]}")
+    for part in parts:
+        values = [observation[part["key"]] for observation in observations]
+        if "parts" in part:
+            yield from _columns(part["parts"], values)
+        else:
+            yield np.array(values, np.float64).reshape(len(values), math.prod(part["shape"]))

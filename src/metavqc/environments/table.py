@@ -1,68 +1,163 @@
-"""Episodes on a tabulated environment, and a policy's exact expected return there."""
+"""An environment with few states as a table: its episodes, and exact expected returns."""
 
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from metavqc.engine.jit import kernel
-from metavqc.engine.lanes import bits, count_bits, load, splat
-from metavqc.engine.streams import Draw, episode_key, uniform
+from metavqc.engine.jit import inline, kernel
+from metavqc.engine.lanes import WIDTH, bits, count_bits, load, splat
+from metavqc.engine.streams import Draw, episode_key, uniform, uniforms
+from metavqc.environments.episodes import Episodes
+from metavqc.environments.spaces import Spaces
 from metavqc.store.files import Arrays
 
-GOAL, LOST = -1, -2  # where a move ends the episode, with and without the reward
+_OUTCOME = 1 << 48  # added to a step's counter, for the draw of its outcome
 _TOGETHER = 24  # episodes that are walked side by side, so that the processor overlaps them
 
 
 @dataclass(frozen=True)
 class Table:
-    """Episodes start in state 0."""
-
-    moves: np.ndarray  # [state, action]: the next state, GOAL or LOST
+    moves: np.ndarray  # [state, action, outcome]: the next state, or -1 - its row of `finals`
+    probabilities: np.ndarray  # [state, action, outcome]
+    payoffs: np.ndarray  # [state, action, outcome]
+    rewards: np.ndarray  # [step]: what a payoff of 1 is worth at that step, counted from 0
+    starts: np.ndarray  # the probabilities of the first states, in which episodes start
     views: np.ndarray  # [state]: its row of `observations`
-    observations: np.ndarray  # [distinct observations, values]
-    rewards: np.ndarray  # [step]: for reaching the goal with that step, counted from 0
+    observations: np.ndarray  # [distinct observations, values] at which a policy acts
+    finals: np.ndarray  # those with which an episode terminates
 
     def to_arrays(self) -> Arrays:
         return {f"table_{field.name}": getattr(self, field.name) for field in fields(self)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
+        if "table_starts" not in arrays:  # format 1: one start, and a move of -1 is to the goal
+            moves = arrays["table_moves"][..., None]
+            arrays = arrays | {
+                "table_moves": moves,
+                "table_probabilities": np.ones(moves.shape),
+                "table_payoffs": 1.0 * (moves == -1),
+                "table_starts": np.ones(1),
+                "table_finals": np.zeros((2, arrays["table_observations"].shape[1])),
+            }
         return cls(*(arrays[f"table_{field.name}"] for field in fields(cls)))
 
-    def expected_return(self, chances: np.ndarray) -> float:
-        """For a policy with chances[observation, action]."""
-        occupied: np.ndarray = np.eye(1, len(self.moves))[0]
-        total = 0.0
-        for reward in self.rewards:
-            flow = occupied[:, None] * chances[self.views]
-            arrivals = np.bincount(self.moves.ravel() - LOST, flow.ravel(), len(occupied) - LOST)
-            total += reward * arrivals[GOAL - LOST]
-            occupied = arrivals[-LOST:]
-        return float(total)
+    def with_actions(self, count: int) -> Self:
+        """The table for a policy that takes only the first `count` actions."""
+        by_action = ("moves", "probabilities", "payoffs")
+        return replace(self, **{name: getattr(self, name)[:, :count].copy() for name in by_action})
+
+    def expected_return(self, probabilities: np.ndarray) -> float:
+        """For a policy with probabilities[observation, action]."""
+        policy = np.ascontiguousarray(probabilities[self.views])
+        values = _values(self.moves, self.probabilities, self.payoffs, self.rewards, policy)
+        return float(self.starts @ values[: len(self.starts)])
 
     def best_return(self) -> float:
-        reached = np.array([0])
-        for reward in self.rewards:
-            reached = np.unique(self.moves[reached[reached >= 0]])
-            if GOAL in reached:
-                return float(reward)
-        return 0.0
+        """That of the best policy that knows the state and the time."""
+        values = _values(
+            self.moves, self.probabilities, self.payoffs, self.rewards, np.ones((0, 0))
+        )
+        return float(self.starts @ values[: len(self.starts)])
+
+    def play(self, thresholds: np.ndarray, draw: Draw, max_steps: int, out: np.ndarray) -> None:
+        """Whole episodes under thresholds[candidate, observation]; out = mean return, steps."""
+        rules = self.moves, self.payoffs, self.views, *self.cumulative
+        _play(thresholds, *rules, self.rewards[:max_steps], draw, out)
+
+    @cached_property
+    def cumulative(self) -> tuple[np.ndarray, np.ndarray]:
+        """For outcomes and for starts. A uniform number picks the count of those below it."""
+        outcomes, starts = self.probabilities.cumsum(axis=2), self.starts.cumsum()
+        return outcomes / outcomes[..., -1:], starts / starts[-1]
+
+
+class TableEpisodes(Episodes):
+    def __init__(self, table: Table, spaces: Spaces) -> None:
+        super().__init__(spaces)
+        self.table = table
+        self.states, self.keys = np.zeros(self.most, np.int64), np.zeros(self.most, np.uint64)
+        # A move that is negative counts from the end of these.
+        self._rows = np.concatenate([table.observations[table.views], table.finals[::-1]])
+
+    def rows(self, states: np.ndarray) -> np.ndarray:
+        return self._rows[states]
+
+    def _start(self, keys: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        states = np.searchsorted(self.table.cumulative[1], uniforms(keys, -1))
+        self.states[slots], self.keys[slots] = states, keys
+        return self._rows[states]
+
+    def _advance(self, slots: np.ndarray, actions: np.ndarray, steps: np.ndarray) -> Any:
+        table, states = self.table, self.states[slots]
+        outcomes: Any = 0
+        if table.moves.shape[2] > 1:
+            draws = _outcome_draws(self.keys[slots], steps)
+            outcomes = (draws[:, None] > table.cumulative[0][states, actions]).sum(axis=1)
+        self.states[slots] = following = table.moves[states, actions, outcomes]
+        rewards = table.payoffs[states, actions, outcomes] * table.rewards[steps]
+        return self._rows[following], rewards, following < 0, False
 
 
 @kernel
-def play(
+def _outcome_draws(keys: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    draws = np.empty(len(keys))
+    for i in range(len(keys)):
+        draws[i] = uniform(keys[i], _OUTCOME + steps[i])
+    return draws
+
+
+@kernel
+def _values(
+    moves: np.ndarray,
+    probabilities: np.ndarray,
+    payoffs: np.ndarray,
+    rewards: np.ndarray,
+    policy: np.ndarray,
+) -> np.ndarray:
+    """Each state's return by backward induction, under policy[state, action] or else the best."""
+    values, later = np.zeros(len(moves)), np.zeros(len(moves))
+    for t in range(len(rewards) - 1, -1, -1):
+        values, later = later, values
+        for state in range(len(moves)):
+            total = 0.0 if len(policy) else -np.inf
+            for action in range(moves.shape[1]):
+                value = 0.0
+                for outcome in range(moves.shape[2]):
+                    at = state, action, outcome
+                    rest = later[np.uint32(moves[at])] if moves[at] >= 0 else 0.0
+                    value += probabilities[at] * (payoffs[at] * rewards[t] + rest)
+                total = total + policy[state, action] * value if len(policy) else max(total, value)
+            values[state] = total
+    return values
+
+
+@inline
+def _count_below(cumulative: np.ndarray, draw: float) -> int:
+    first, count = 0, len(cumulative)
+    while count > 1:
+        half = count // 2
+        first, count = first + half * (cumulative[first + half - 1] < draw), count - half
+    return first
+
+
+@kernel
+def _play(
     thresholds: np.ndarray,
     moves: np.ndarray,
+    payoffs: np.ndarray,
     views: np.ndarray,
+    outcomes: np.ndarray,
+    starts: np.ndarray,
     rewards: np.ndarray,
     draw: Draw,
     out: np.ndarray,
 ) -> None:
-    """Whole episodes; out[candidate] = mean return, steps. A row of thresholds fills the lanes."""
-    episodes, observations = draw[3], thresholds.shape[1]
-    group = max(1, _TOGETHER // episodes)
-    keys = np.empty(group * episodes, np.uint64)
+    episodes, (_, observations, padded) = draw[3], thresholds.shape
+    blocks, group = padded // WIDTH, max(1, _TOGETHER // episodes)
+    keys, returns = np.empty(group * episodes, np.uint64), np.empty(group * episodes)
     owners, states = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
     for first in range(0, len(out), group):
         walking = 0
@@ -70,28 +165,32 @@ def play(
             out[c, 0] = out[c, 1] = 0.0
             for episode in range(episodes):
                 keys[walking], owners[walking] = episode_key(draw, c, episode), c
-                states[walking] = 0
+                states[walking] = _count_below(starts, uniform(keys[walking], -1))
+                returns[walking] = 0.0
                 walking += 1
         for t in range(len(rewards)):
             i = walking
             while i:
                 i -= 1
                 at = np.uint64(i)
-                c, state = owners[at], states[at]
-                row = load(thresholds, c * observations + views[state])
-                following = moves[
-                    state, np.uint64(count_bits(bits(splat(uniform(keys[at], t)) > row)))
-                ]
-                states[at] = following
+                c, state, chance = owners[at], states[at], splat(uniform(keys[at], t))
+                row = (c * observations + views[state]) * blocks
+                count = count_bits(bits(chance > load(thresholds, row)))
+                for block in range(1, blocks):
+                    count += count_bits(bits(chance > load(thresholds, row + block)))
+                action, outcome = np.uint64(count), np.uint64(0)
+                if moves.shape[2] > 1:
+                    luck = uniform(keys[at], _OUTCOME + t)
+                    for other in range(moves.shape[2] - 1):
+                        outcome += np.uint64(luck > outcomes[state, action, other])
+                states[at] = following = moves[state, action, outcome]
+                returns[at] += payoffs[state, action, outcome] * rewards[t]
                 if following < 0 or t + 1 == len(rewards):
-                    out[c, 0] += rewards[t] if following == GOAL else 0.0
+                    out[c, 0] += returns[at]
                     out[c, 1] += t + 1
                     walking -= 1
-                    keys[at], owners[at], states[at] = (
-                        keys[walking],
-                        owners[walking],
-                        states[walking],
-                    )
+                    keys[at], owners[at] = keys[walking], owners[walking]
+                    states[at], returns[at] = states[walking], returns[walking]
             if not walking:
                 break
     for c in range(len(out)):

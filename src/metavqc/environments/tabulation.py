@@ -1,66 +1,64 @@
-"""Explores a real MiniGrid once into a Table, where a table is exact."""
+"""Explores the states that an environment can reach into a Table."""
 
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
-import gymnasium
 import numpy as np
-from minigrid.minigrid_env import MiniGridEnv
-from minigrid.wrappers import ImgObsWrapper
 
-from metavqc.environments.table import GOAL, LOST, Table
+from metavqc.environments.table import Table
 
-MAX_CELLS = 1024
-_STILL = {"wall", "floor", "goal", "lava"}
-_RULES = ("step", "reset", "gen_obs", "gen_obs_grid", "_reward")
+MAX_STATES = 16_384
+Transition = tuple[float, Any, float, bool]  # probability, next state, payoff, terminated
 
 
-def tabulate(env: gymnasium.Env, actions: int) -> Table | None:
-    """None unless the agent's place and direction are the environment's whole state."""
-    grid: Any = env.unwrapped
-    if not _is_fixed(env, grid):
-        return None
-    start = (tuple(map(int, grid.agent_pos)), int(grid.agent_dir))
-    states, numbers, moves, images, winning = [start], {start: 0}, [], [], None
-
-    def act(state: Any, action: int, step: int = 0) -> Any:
-        (grid.agent_pos, grid.agent_dir), grid.step_count = state, step
-        return grid.step(action)
-
-    for state in states:
-        grid.agent_pos, grid.agent_dir = state
-        images.append(grid.gen_obs()["image"].ravel())
+def explore(
+    starts: Mapping[Any, float],
+    transitions: Callable[[Any, int], Sequence[Transition]],
+    observe: Callable[[Any], np.ndarray],
+    actions: int,
+    rewards: np.ndarray,
+) -> Table | None:
+    """None if there are too many states."""
+    states = list(starts)
+    numbers = {state: i for i, state in enumerate(states)}
+    finals: dict[Hashable, int] = {}
+    entries = []
+    for number, state in enumerate(states):
+        if len(states) > MAX_STATES:
+            return None
         for action in range(actions):
-            _, reward, terminated, _, _ = act(state, action)
-            following = (tuple(map(int, grid.agent_pos)), int(grid.agent_dir))
-            if not terminated and following not in numbers:
-                numbers[following] = len(states)
-                states.append(following)
-            moves.append((GOAL if reward else LOST) if terminated else numbers[following])
-            winning = (state, action) if reward else winning
-    rewards = [act(*winning, step)[1] if winning else 0 for step in range(grid.max_steps)]
-    observations, views = np.unique(images, axis=0, return_inverse=True)
+            possible = [outcome for outcome in transitions(state, action) if outcome[0] > 0]
+            for outcome, (probability, following, payoff, terminated) in enumerate(possible):
+                if terminated:
+                    move = -1 - finals.setdefault(following, len(finals))
+                elif (move := numbers.setdefault(following, len(states))) == len(states):
+                    states.append(following)
+                entries.append((number, action, outcome, move, probability, payoff))
+    columns = list(map(np.array, zip(*entries, strict=True)))
+    places = tuple(columns[:3])
+    moves, probabilities, payoffs = np.zeros((3, *(place.max() + 1 for place in places)))
+    moves[places], probabilities[places], payoffs[places] = columns[3:]
+    rows = np.array([np.ravel(observe(state)) for state in [*states, *finals]])
+    observations, views = np.unique(rows[: len(states)], axis=0, return_inverse=True)
     return Table(
-        np.array(moves, np.int32).reshape(-1, actions),
-        views.astype(np.uint32),
-        observations.astype(np.float64),
-        np.array(rewards, np.float64),
+        moves=moves.astype(np.int32),
+        probabilities=probabilities,
+        payoffs=payoffs,
+        rewards=rewards,
+        starts=np.array(list(starts.values()), np.float64),
+        views=views.astype(np.uint32).ravel(),
+        observations=observations.astype(np.float64),
+        finals=rows[len(states) :].astype(np.float64),
     )
 
 
-def _is_fixed(env: Any, grid: Any) -> bool:
-    """MiniGrid's own rules, no wrapper that changes them, one layout, and nothing that moves."""
-    while env is not grid:
-        if type(env) not in (ImgObsWrapper, gymnasium.wrappers.OrderEnforcing):
-            return False
-        env = env.env
-    if any(getattr(type(grid), rule) is not getattr(MiniGridEnv, rule) for rule in _RULES):
-        return False
-    layouts = set()
-    for seed in range(8):
-        grid.reset(seed=seed)
-        untouched = np.random.default_rng(seed).bit_generator.state
-        if grid.np_random.bit_generator.state != untouched:
-            return False
-        layouts.add(grid.hash())  # in case it draws from another generator
-    still = all(cell is None or cell.type in _STILL for cell in grid.grid.grid)
-    return still and len(layouts) == 1 and grid.width * grid.height <= MAX_CELLS
+def tabulate_toy_text(env: Any, max_steps: int) -> Table | None:
+    """From the `P` that FrozenLake, CliffWalking and Taxi publish."""
+    starts = {state: share for state, share in enumerate(env.initial_state_distrib) if share}
+    return explore(
+        starts,
+        lambda state, action: env.P[state][action],
+        np.asarray,
+        int(env.action_space.n),
+        np.ones(max_steps),
+    )

@@ -1,9 +1,12 @@
 """An agent: a policy's Model, and how its outputs become actions, for a batch of candidates."""
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from metavqc.engine.program import Program, require_size
 from metavqc.engine.streams import subkeys, uniforms
+from metavqc.environments.machine import BRANCH
 from metavqc.environments.spaces import Spaces
 from metavqc.models.evaluators import Evaluator
 from metavqc.models.heads import Gains
@@ -25,19 +28,25 @@ class Agent:
         program = Program.from_arrays(prepared) if self.encoder.qubits else None
         self.model = Model(program, self.encoder, self.head, evaluator or Evaluator())
         require_size("weights", len(self.model.start))
+        ends = accumulate(self.spaces.branches or [self.spaces.actions], initial=0)
+        self.branches = [slice(*pair) for pair in pairwise(ends)]  # the outputs of each choice
 
     def gains(self, W: np.ndarray) -> np.ndarray:
         return self.head.gains(W[:, self.model.angles.stop :])
 
-    def thresholds(self, W: np.ndarray, expectations: np.ndarray) -> np.ndarray:
-        values = np.ascontiguousarray(expectations.swapaxes(1, 2))
-        return thresholds(values, self.gains(W), self.spec.action == "argmax")
+    def thresholds(
+        self, W: np.ndarray, expectations: np.ndarray, branch: slice = slice(None)
+    ) -> np.ndarray:
+        values = np.ascontiguousarray(expectations[..., branch].swapaxes(1, 2))
+        gains = np.ascontiguousarray(self.gains(W)[:, branch])
+        return thresholds(values, gains, self.spec.action == "argmax")
 
     def probabilities(self, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """[samples, actions] for one candidate, without shot noise."""
+        """[samples, actions] for one candidate, without shot noise. Each branch's sum to 1."""
         W = weights[None]
-        cumulative = self.thresholds(W, self.model.expectations(W, rows[None]))[0]
-        return np.diff(cumulative[:, : self.spaces.actions], prepend=0)
+        values = self.model.expectations(W, rows[None])
+        parts = [self.thresholds(W, values, b)[0, :, : b.stop - b.start] for b in self.branches]
+        return np.hstack([np.diff(cumulative, prepend=0) for cumulative in parts])
 
     def actions(self, W: np.ndarray, rows: np.ndarray, keys: np.ndarray, t: int) -> np.ndarray:
         """What candidate i does at rows[i], in step t of the episode whose key is keys[i]."""
@@ -45,4 +54,10 @@ class Agent:
         values = self.model.expectations(W, rows[:, None], shots)
         if self.spaces.action_box:
             return np.fmax(np.fmin(values[:, 0] * self.gains(W), 1.0), -1.0)  # also drops NaN
-        return (uniforms(keys, t)[:, None] > self.thresholds(W, values)[:, 0]).argmin(axis=1)
+        choices = [
+            (uniforms(keys, t + i * BRANCH)[:, None] > self.thresholds(W, values, b)[:, 0]).argmin(
+                1
+            )
+            for i, b in enumerate(self.branches)
+        ]
+        return np.stack(choices, axis=1) if self.spaces.branches else choices[0]

@@ -16,6 +16,7 @@ DEFAULT_QUBITS = 8  # at most, unless the policy asks for more
 class PolicyEncoder(Encoder):
     inputs: int
     qubits: int
+    traceable = True  # plain NumPy, which also runs on arrays of symbolic values
 
     def __init__(self, spec: PolicySpec, spaces: Spaces) -> None:
         self.spec, self.spaces = spec, spaces
@@ -97,6 +98,8 @@ class Angle(PolicyEncoder):
 
 
 class MatrixProduct(PolicyEncoder):
+    traceable = False
+
     def size(self) -> None:
         self.qubits = self.spec.qubits or max(DEFAULT_QUBITS, self.fewest_qubits)
         self.inputs = 2 * self.qubits

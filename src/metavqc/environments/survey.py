@@ -1,0 +1,76 @@
+"""Looks an environment over once, before training: its spaces, route and reference returns."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from metavqc.environments.config import EnvironmentConfig
+from metavqc.environments.description import describe
+from metavqc.environments.episodes import Episodes
+from metavqc.environments.memory import require_independent_episodes
+from metavqc.environments.real import make_env
+from metavqc.environments.recognition import recognise
+from metavqc.environments.table import TableEpisodes
+from metavqc.errors import UserError
+from metavqc.store.files import Arrays
+
+_RANDOM_EPISODES, _RANDOM_STEPS = 100, 20_000  # at least this many of each
+_SAMPLE_VALUES = 1 << 21  # of observations that are kept, to measure their scale
+
+
+def survey(config: EnvironmentConfig, actions: int | None) -> tuple[dict[str, Any], Arrays]:
+    """`info`, and the table if there is one, for a policy that takes the first `actions`."""
+    with make_env(config) as env:
+        spaces, spec = describe(env), env.unwrapped.spec
+        if actions and (spaces.action_box or spaces.branches or actions > spaces.actions):
+            raise UserError(
+                f"policy.actions is {actions}, but the action space is {env.action_space}"
+            )
+    require_independent_episodes(config, spaces)
+    route, episodes = recognise(config, spaces)
+    with episodes:
+        chance, rows = _random_play(episodes)
+    best, arrays = float(spaces.max_steps) if route == "cartpole" else None, {}
+    if isinstance(episodes, TableEpisodes):
+        table = episodes.table
+        uniform = np.full((len(table.observations), spaces.actions), 1 / spaces.actions)
+        chance, best = table.expected_return(uniform), table.best_return()
+        arrays = table.with_actions(actions or spaces.actions).to_arrays()
+    threshold = spec.reward_threshold if spec else None
+    info = {
+        "spaces": asdict(replace(spaces.measured(rows), actions=actions or spaces.actions)),
+        "dynamics": route,
+        "random_actions": chance,
+        "best_possible": best,
+        "threshold": None if threshold is None or _is_altered(config, spec) else float(threshold),
+    }
+    return info, arrays
+
+
+def _is_altered(config: EnvironmentConfig, spec: Any) -> bool:
+    """A threshold is known for the task as it was registered."""
+    registered = gymnasium.registry.get(spec.id, spec)
+    limit = config.max_steps not in (None, registered.max_episode_steps)
+    return limit or any(registered.kwargs.get(k) != v for k, v in config.options.items())
+
+
+def _random_play(episodes: Episodes) -> tuple[float, np.ndarray]:
+    """The mean return of random actions, and a sample of the observations that they meet."""
+    rng, spaces, count = np.random.default_rng(0), episodes.spaces, _RANDOM_EPISODES
+    total, played, steps = 0.0, 0, 0
+    sample: list[np.ndarray] = []
+    batches, stride = 0, 1
+    while steps < _RANDOM_STEPS:
+        rows = episodes.reset(rng.integers(2**63, size=count, dtype=np.uint64))
+        live, played = np.arange(count), played + count
+        while len(live):
+            if not batches % stride:
+                sample.append(rows)
+            if len(sample) > 1 and len(sample) * count * len(spaces.low) > _SAMPLE_VALUES:
+                sample, stride = sample[::2], 2 * stride
+            step = episodes.step(live, spaces.random_actions(rng, len(live)))
+            total, steps, batches = total + step.rewards.sum(), steps + len(live), batches + 1
+            live, rows = live[~step.ended], step.rows[~step.ended]
+    return float(total / played), np.concatenate(sample)
