@@ -28,6 +28,16 @@ def typical(function, seconds=0.4):
     return statistics.median(times)
 
 
+def alternating(*functions, seconds=0.3):
+    """The median seconds of each warm call. They take turns, so that noise falls on all alike."""
+    for function in functions:
+        function()
+    rounds = []
+    while len(rounds) < 3 or sum(map(sum, rounds[-1:])) * len(rounds) < seconds:
+        rounds.append([once(function)[1] for function in functions])
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
 def duration(seconds):
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"

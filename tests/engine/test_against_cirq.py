@@ -170,6 +170,15 @@ def test_wider_gates_that_decompose(gate):
     check(cirq.Circuit(random_gates(rng, qubits, 9, W + X), gate(*qubits)), qubits, rng)
 
 
+def test_the_gradient_of_a_deep_circuit_with_half_turns():
+    """A half turn's quaternion has no real part, by which the adjoint pass divides."""
+    rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(2)
+    circuit = cirq.Circuit(random_gates(rng, qubits, 9, W + X))
+    for a, b in [qubits, qubits[::-1]] * 20:
+        circuit.append([cirq.CNOT(a, b), cirq.X(a), cirq.ry(np.pi + 1e-9 * X[0] * W[0])(b)])
+    check(circuit + cirq.Circuit(random_gates(rng, qubits, 9, W + X)), qubits, rng)
+
+
 def test_chains_of_cz_share_their_changes_of_basis():
     rng, qubits = np.random.default_rng(0), cirq.LineQubit.range(5)
     turns = [list(random_gates(rng, qubits, 9, W + X, entangle=False)) for _ in "ab"]

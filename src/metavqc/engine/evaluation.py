@@ -6,7 +6,7 @@ from metavqc.engine import product, propagation, statevector
 from metavqc.engine.amplitudes import unit_vectors
 from metavqc.engine.cone import light_cone
 from metavqc.engine.lanes import WIDTH
-from metavqc.engine.operands import NO_PRODUCTS
+from metavqc.engine.operands import NO_PRODUCTS, packed
 from metavqc.engine.threads import parallel_map
 
 # A state vector carries eight samples at once. Past this width qsim is faster; see docs/speed.md.
@@ -47,8 +47,9 @@ class Evaluator:
     def fill(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
         """Computes out[candidate, output, sample] for all but the `wide` structures.
 
-        X is [1 or candidates, input, sample]: the kernels want the samples side by side.
+        X is [1 or candidates, sample, input].
         """
+        W, X = packed(W), packed(X.swapaxes(1, 2))  # the kernels want the samples side by side
         pairs = out.shape[0] * out.shape[2]
         if self.pauli_cost:
             propagated = (self.gates, self.terms, self.qubits, *self.plan, self.products, W, X, out)

@@ -13,6 +13,7 @@ from metavqc.engine.formulas import OF_INPUTS, OF_WEIGHTS
 from metavqc.engine.gates import NO_SYMBOL
 from metavqc.engine.tape import Tape
 
+_REAL = np.dtype(np.float64)
 NO_PRODUCTS = np.empty((0, 2), np.int64)
 
 
@@ -48,29 +49,31 @@ class Operands:
             self.of_inputs = Calculation(source, inputs)
 
     def __call__(self, W: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The kernels' weights [candidate, weight] and inputs [1 or candidates, input, sample]."""
-        weights, columns = W, X.swapaxes(1, 2)
+        """The kernels' weights [candidate, weight] and inputs [1 or candidates, sample, input]."""
+        weights, inputs = W, X
         if self.of_weights:
             weights = self.of_weights(W, X)[self.of_weights.rows, :, 0].T
         if self.of_inputs:
-            columns = self.of_inputs(W, X)[self.of_inputs.rows].swapaxes(0, 1)
-        return _packed(weights), _packed(columns)
+            inputs = self.of_inputs(W, X)[self.of_inputs.rows].transpose(1, 2, 0)
+        return weights, inputs
 
     def pull_back(
         self, w: np.ndarray, X: np.ndarray, by_w: np.ndarray, by_x: np.ndarray, inputs: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Derivatives by the kernels' weights and inputs [input, sample] as the Program's.
+        """Derivatives by the kernels' weights and inputs [sample, input] as the Program's.
 
         Those by the inputs are valid only with `inputs`.
         """
         if formulas := self.of_weights:
             by_w = formulas.pull_back(formulas(w[None], X[None]), by_w[:, None, None])[0].ravel()
         if (formulas := self.of_inputs) and (inputs or len(formulas.weights)):
-            mixed, by_x = formulas.pull_back(formulas(w[None], X[None]), by_x[:, None])
-            return by_w + mixed.sum(axis=(1, 2)), by_x[:, 0]
+            mixed, by_x = formulas.pull_back(formulas(w[None], X[None]), by_x.T[:, None])
+            return by_w + mixed.sum(axis=(1, 2)), by_x[:, 0].T
         return by_w, by_x
 
 
-def _packed(array: np.ndarray) -> np.ndarray:
+def packed(array: np.ndarray) -> np.ndarray:
     """One array type, so that each kernel is compiled once."""
-    return array.astype(np.float64, order="C", copy=not array.flags.writeable)
+    if array.dtype == _REAL and array.flags.carray:
+        return array
+    return array.astype(_REAL, order="C")

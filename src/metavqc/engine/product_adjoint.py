@@ -32,7 +32,7 @@ from metavqc.engine.propagation import (
     TURN,
     UPLOAD,
 )
-from metavqc.engine.slopes import collect, credit, first_row
+from metavqc.engine.slopes import as_columns, collect, credit, first_row, to_rows
 
 
 @inline
@@ -173,8 +173,6 @@ def _unmix(
 
 @kernel
 def differentiate(
-    start: int,
-    stop: int,
     gates: np.ndarray,
     terms: np.ndarray,
     products: np.ndarray,
@@ -184,13 +182,15 @@ def differentiate(
     sum_steps: np.ndarray,
     strings: int,
     w: np.ndarray,
-    X: np.ndarray,
-    cotangent: np.ndarray,
+    samples: np.ndarray,
+    cotangents: np.ndarray,
     values: np.ndarray,
-    by_x: np.ndarray,
     by_w: np.ndarray,
+    by_samples: np.ndarray,
 ) -> None:
-    """Adds to `values` and the derivatives for the blocks start..stop."""
+    """Fills `values` and the derivatives."""
+    X, cotangent = as_columns(samples), as_columns(cotangents)
+    by_x, out = np.zeros(X.shape), np.zeros(cotangent.shape)
     weights, inputs, bound = len(w), len(X), np.empty(len(gates), gates.dtype)
     bind_products(gates, products, weights + inputs, w, bound)
     padded, height = -(-len(gates) // WIDTH) * WIDTH, BLOCH + 4 * qubits
@@ -203,16 +203,16 @@ def differentiate(
         store(work, row, 1.0 if row // TILE == ONES else 0.0)
     columns, tags = aligned_rows(inputs * TILE), np.empty((inputs, 2))
     uploads = (columns, aligned_rows(inputs * TILE), aligned_rows(inputs * TILE), tags)
-    for block in range(start, stop, TILE):
-        first, count = block * WIDTH, min(SPAN, (stop - block) * WIDTH)
-        tile = block, count // WIDTH
+    for first in range(0, X.shape[1], SPAN):
+        count = min(SPAN, X.shape[1] - first)
+        tile = first // WIDTH, count // WIDTH
         fetch(X, first, count, uploads, np.int64(0))
-        run_steps(bloch_steps, bound, propagated, uploads, -weights, work, values, first, count)
+        run_steps(bloch_steps, bound, propagated, uploads, -weights, work, out, first, count)
         for row in range(len(back)):
             store(back, row, 0.0)
-        _sum_strings(
-            sum_steps, propagated[2], by_coefficient, rows, stack, cotangent, values, *tile
-        )
+        _sum_strings(sum_steps, propagated[2], by_coefficient, rows, stack, cotangent, out, *tile)
         _turn_back(bloch_steps, bound, propagated, uploads, weights, rows, (X, by_x, sums), *tile)
     _unmix(mixes, propagated, by_coefficient, sums)
     collect(gates, products, weights + inputs, sums, by_w)
+    to_rows(out, values)
+    to_rows(by_x, by_samples)

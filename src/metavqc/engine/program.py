@@ -212,8 +212,10 @@ class Program(Tape):
         self, w: ArrayLike | None, X: ArrayLike | None
     ) -> tuple[np.ndarray, np.ndarray]:
         self.require_single()
-        W, X = self._arguments(self.weight_vector(w)[None], X)
-        return W[0], X[0]
+        w, X = self.weight_vector(w), reals(np.empty((1, 0)) if X is None else X)
+        if X.ndim != 2 or X.shape[1] != self.inputs:
+            raise UserError(f"X must have shape [samples, {self.inputs}], not {list(X.shape)}")
+        return w, X
 
     def _arguments(self, W: ArrayLike | None, X: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         """W as [candidates, weights] and X as [1 or candidates, samples, inputs]."""

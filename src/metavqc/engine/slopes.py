@@ -1,13 +1,30 @@
 """What both adjoint kernels do with the derivative by a gate's angle.
 
-They take one candidate's gates with their products bound, and arrays [input or output, sample]
-whose samples are padded to whole rows of lanes. A block is one such row of samples.
+They work on one candidate's gates with their products bound, and on columns: arrays [input or
+output, sample] whose samples are padded to whole rows of lanes. A block is one such row.
 """
 
 import numpy as np
 
-from metavqc.engine.jit import inline
+from metavqc.engine.jit import inline, routine
 from metavqc.engine.lanes import WIDTH, Lanes, add, load, total
+
+
+@routine
+def as_columns(rows: np.ndarray) -> np.ndarray:
+    """The padding is zero, and a cotangent of zero keeps it out of every sum."""
+    columns = np.zeros((rows.shape[1], -(-len(rows) // WIDTH) * WIDTH))
+    for sample in range(len(rows)):
+        for column in range(len(columns)):
+            columns[column, sample] = rows[sample, column]
+    return columns
+
+
+@inline
+def to_rows(columns: np.ndarray, rows: np.ndarray) -> None:
+    for sample in range(len(rows)):
+        for column in range(len(columns)):
+            rows[sample, column] = columns[column, sample]
 
 
 @inline

@@ -102,7 +102,7 @@ class Tape:
 
     def bound(self, w: ArrayLike) -> Self:
         """The same gates with the numbers `w` in place of the weights."""
-        return self.substituted([*self.weight_vector(w).tolist(), *range(self.inputs)], 0)
+        return self.substituted([*map(float, self.weight_vector(w)), *range(self.inputs)], 0)
 
     def substituted(self, leaves: Sequence[Operand], weights: int) -> Self:
         """With a new symbol (an int) or a number (a float) for each weight and each input."""
@@ -111,7 +111,7 @@ class Tape:
         return replace(self, gates=gates, weights=weights, formulas=formulas)
 
     def weight_vector(self, w: ArrayLike | None) -> np.ndarray:
-        vector = reals(() if w is None else w).astype(np.float64).reshape(-1)
+        vector = reals(() if w is None else w).ravel()
         if len(vector) != self.weights:
             raise UserError(f"w must hold {self.weights} weights, not {len(vector)}")
         return vector
