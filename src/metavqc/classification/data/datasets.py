@@ -223,10 +223,3 @@ def _official(names: Sequence[str], splits: list[Split]) -> _Source:
 
 def _relabelled(splits: list[Split], labels: list[np.ndarray]) -> list[Split]:
     return [split._replace(y=y) for split, y in zip(splits, labels, strict=True)]
-
-
-def read_samples(path: Path, columns: Sequence[str] | None) -> np.ndarray:
-    """Until its caller takes it from `samples`."""
-    from metavqc.classification.data import samples
-
-    return samples.read_samples(path, columns)
