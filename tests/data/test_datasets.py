@@ -181,8 +181,8 @@ def test_samples_to_predict_from_arrays(write_npz, tmp_path):
     np.savez(tmp_path / "two.npz", a=x, b=x)
     np.save(tmp_path / "pickle.npy", np.array([{}]))
     (tmp_path / "x.png").touch()
-    faults = {"two.npz": "single array", "pickle.npy": "pickle", "x.png": "save it as"}
-    for file, message in faults.items():
+    errors = {"two.npz": "single array", "pickle.npy": "pickle", "x.png": "save it as"}
+    for file, message in errors.items():
         with pytest.raises(UserError, match=message):
             read_samples(tmp_path / file, None)
 

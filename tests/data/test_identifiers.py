@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 from metavqc.classification.data.datasets import dataset_of
+from metavqc.classification.data.features import FeatureMap
+from metavqc.classification.data.prepare import prepare
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
+from metavqc.store.files import unpack_json
 
 N = 200
 BY_CLASS = np.arange(N) // (N // 2)
@@ -124,6 +127,17 @@ def test_patients_numbered_class_by_class_with_unequal_visits():
     dataset = read({"x7": patient}, patient > 20)
     assert (dataset.columns, len(set(dataset.test.groups))) == (list("abc"), 8)
     assert "x7" in read({"x7": patient + 29}, patient > 20).columns
+
+
+def test_a_record_number_in_a_bare_array_is_left_out_in_training_and_prediction(tmp_path):
+    x = np.insert(np.random.default_rng(0).normal(size=(N, 3)), 1, np.arange(N), axis=1)
+    np.savez(path := tmp_path / "own.npz", X=x, y=BY_CLASS)
+    arrays = prepare(FeatureSpec(dataset=str(path)), tmp_path)
+    assert unpack_json(arrays["info"])["notes"][0].endswith(": 1")
+    feature_map = FeatureMap.from_arrays(arrays)
+    assert (feature_map.transform(x) == feature_map.transform(x * [1, -1, 1, 1])).all()
+    kept = prepare(FeatureSpec(dataset=str(path), keep=1), tmp_path)
+    assert unpack_json(kept["info"])["features"] == 4
 
 
 def test_too_few_groups_are_refused_unless_grouping_is_turned_off():

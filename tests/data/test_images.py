@@ -63,6 +63,10 @@ def test_folders_of_splits_are_no_classes_and_a_patients_folder_is_a_group(tmp_p
     assert (dataset.class_names, len(dataset.test.y)) == (["0", "1"], 6)
     spec = save(tmp_path / "nested", pixels, lambda i: f"{i // 20}/patient {i // 4}")
     assert np.unique_counts(load_dataset(spec, tmp_path).test.groups).counts.tolist() == [4, 4]
+    spec = save(
+        tmp_path / "both", pixels, lambda i: f"{'test' if i < 8 else 'train'}/{i % 2}/p{i % 10}"
+    )
+    assert "also occur in training" in load_dataset(spec, tmp_path).notes[-1]
 
 
 def test_a_bad_folder_names_the_cause(tmp_path):

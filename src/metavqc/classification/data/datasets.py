@@ -21,6 +21,8 @@ from metavqc.classification.data.splits import Split, divide
 from metavqc.errors import UserError
 
 _TABLE_SETTINGS = ("label", "ignore", "keep", "group", "header")
+# A larger array holds pixels, and as a table would take eight times its memory.
+_MOST_JUDGED = 2**24
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def load_again(spec: FeatureSpec, checksum: str | None, data: Path | None, raw: 
         raw = data if data.is_dir() else data.parent
     elif data:
         inside = data / Path(spec.dataset).name
-        moved = inside if data.is_dir() and inside.exists() else data
+        holds_it = inside.exists() if is_folder(spec.dataset) else data.is_dir()
+        moved = inside if holds_it else data
         dataset = f"{moved}/" if moved.is_dir() else str(moved)
         # A run on a data frame names no label column.
         label = spec.label or ("last" if is_table(dataset) else None)
@@ -78,25 +81,11 @@ def load_again(spec: FeatureSpec, checksum: str | None, data: Path | None, raw: 
 
 def dataset_of(X: Any, y: ArrayLike, spec: FeatureSpec, groups: ArrayLike | None) -> Dataset:
     """The splits of samples in memory."""
-    from metavqc.classification.data import cells, spreadsheets, tables
-
-    frame, labels = is_frame(X), np.asarray(y)
-    x = np.asarray(X) if frame else as_numbers(X, "X", gaps=np.ndim(X) == 2)
-    arrays.check_samples(x, labels, "X", "y")
-    if (cells.categories(labels.ravel()) == "").any():
-        raise UserError("y has missing labels; fill them in or leave their samples out")
-    if groups is not None and spec.group:
-        raise UserError("give either `groups` or the column `group`, not both")
-    given = None if groups is None else np.asarray(groups)
-    if not frame:
-        _refuse_unused(spec, _TABLE_SETTINGS, "X has no named columns")
-        return _divided(_labelled([Split(x, labels, given)], "y"), spec)
-    # Given groups take the place of any that the columns suggest.
-    picking = spec if given is None else spec.model_copy(update={"group": "none"})
-    first = labels.reshape(len(labels), -1)[:, 0]
-    table = tables.training_table(spreadsheets.Sheet.of_frame(X), picking, first)
-    source = _labelled([Split(table.x, labels, table.groups if given is None else given)], "y")
-    return _divided(source._replace(columns=table.columns, notes=table.notes), spec)
+    samples = X if is_frame(X) else as_numbers(X, "X", gaps=True)
+    labels = np.asarray(y)
+    arrays.check_samples(np.asarray(samples), labels, "X", "y")
+    _refuse_unused(spec, ["resize", "header"], "X is not a file")
+    return _divided(_from_samples(samples, labels, groups, spec), spec)
 
 
 def _divided(source: _Source, spec: FeatureSpec) -> Dataset:
@@ -113,7 +102,13 @@ def _divided(source: _Source, spec: FeatureSpec) -> Dataset:
             "with published ones, and one patient's images may lie in several folds"
         )
     train, val, test = divide(source.splits, source.class_names, chosen, spec)
+    if shared := len(set(_owners(train)) & set(_owners(test))):
+        notes.append(f"{shared:,} groups of your test split also occur in training")
     return Dataset(spec.name, names, source.columns, train, val, test, _checksum(source), notes)
+
+
+def _owners(split: Split) -> list[int]:
+    return [] if split.groups is None else split.groups.tolist()
 
 
 def _checksum(source: _Source) -> str:
@@ -131,6 +126,8 @@ def _read(spec: FeatureSpec, raw: Path) -> _Source:
         _refuse_unused(spec, ["resize"], f"{spec.dataset} is not a folder of images")
     if is_table(spec.dataset):
         return _from_table(files[0], spec)
+    if spec.dataset.lower().endswith(".npz"):
+        return _from_npz(files[0], spec)
     ungrouped = is_folder(spec.dataset) and spec.group == "none"
     unused = [key for key in _TABLE_SETTINGS if key != "group" or not ungrouped]
     _refuse_unused(spec, unused, f"{spec.dataset} is not a CSV file or workbook")
@@ -141,7 +138,7 @@ def _read(spec: FeatureSpec, raw: Path) -> _Source:
     if spec.dataset == "mnist":
         splits = [Split(*arrays.read_idx(*pair)) for pair in (files[:2], files[2:])]
         return _official(MNIST.labels, splits)
-    return _from_npz(files[0], official=spec.public)
+    return _from_npz(files[0], spec)
 
 
 def _refuse_unused(spec: FeatureSpec, settings: Sequence[str], cause: str) -> None:
@@ -178,15 +175,40 @@ def _embedded(name: str) -> _Source:
     return _Source(names, [Split(wdbc.data, wdbc.target)], columns)
 
 
-def _from_npz(path: Path, *, official: bool) -> _Source:
+def _from_npz(path: Path, spec: FeatureSpec) -> _Source:
     splits, published = arrays.read_splits(path), MEDMNIST.get(path.stem.lower())
+    if len(splits) == 1 and not published:
+        _refuse_unused(spec, ["label", "header"], f"{path} is not a CSV file or workbook")
+        return _from_samples(*splits[0], spec)
+    _refuse_unused(spec, _TABLE_SETTINGS, f"{path} is not a CSV file or workbook")
     if published and splits[0].y[0].size > 1:
         return _labelled(splits, str(path), findings=True)
     if published and all(np.isin(split.y, range(len(published.labels))).all() for split in splits):
         return _official(published.labels, splits)
-    if official:
+    if spec.public:
         raise UserError(f"{path} holds labels that {path.stem} does not have")
     return _labelled(splits, str(path))
+
+
+def _from_samples(X: Any, y: np.ndarray, groups: ArrayLike | None, spec: FeatureSpec) -> _Source:
+    """From a data frame or an array that is not split yet, whose columns may hold identifiers."""
+    from metavqc.classification.data import cells, spreadsheets, tables
+
+    if (cells.categories(y.ravel()) == "").any():
+        raise UserError("y has missing labels; fill them in or leave their samples out")
+    if groups is not None and spec.group:
+        raise UserError("give either `groups` or the column `group`, not both")
+    given, bare = None if groups is None else np.asarray(groups), not is_frame(X)
+    if bare and (X.ndim > 2 or X.size > _MOST_JUDGED):
+        _refuse_unused(spec, _TABLE_SETTINGS, "X is not read as a table")
+        return _labelled([Split(X, y, given)], spec.dataset)
+    # Given groups take the place of any that the columns suggest.
+    picking = spec if given is None else spec.model_copy(update={"group": "none"})
+    sheet = spreadsheets.Sheet.of_frame(X)
+    table = tables.training_table(sheet, picking, y.reshape(len(y), -1)[:, 0])
+    source = _labelled([Split(table.x, y, table.groups if given is None else given)], spec.dataset)
+    named = not bare or len(table.columns) < X.shape[1]
+    return source._replace(columns=table.columns if named else None, notes=table.notes)
 
 
 def _labelled(splits: list[Split], origin: str, *, findings: bool = False) -> _Source:

@@ -48,7 +48,9 @@ class Encoding:
         names = list(raw.keys()) if hasattr(raw, "iloc") else []
         # A frame made from a bare array has only positions for names.
         by_name = bool(names) and names != list(range(len(self.columns)))
-        if not (by_name or self.categories or _holds_text(raw)):
+        # Fitted on an array, the columns go by their index in it, and some may be left out.
+        by_index = all(map(str.isdecimal, self.columns))
+        if not (by_name or by_index or self.categories or _holds_text(raw)):
             return raw
         from metavqc.classification.data.spreadsheets import Sheet
         from metavqc.classification.data.tables import named_columns
@@ -58,8 +60,7 @@ class Encoding:
         else:
             rows = np.atleast_2d(np.asarray(raw, object))
             fits = rows.shape[1] == len(self.columns)
-            # Fitted on an array, the columns go by their places in it, some perhaps left out.
-            if rows.ndim != 2 or not (fits or all(map(str.isdecimal, self.columns))):
+            if rows.ndim != 2 or not (fits or by_index):
                 raise UserError(
                     f"expected rows of {len(self.columns)} values, not an array of shape "
                     f"{rows.shape}"
