@@ -19,6 +19,13 @@ class Signs(gymnasium.Env):
 
     observation_space = Dict(x=Tuple([Box(-1e10, 1e10, (1,), np.float64)]), light=MultiBinary(1))
     action_space = MultiDiscrete([2, 3], start=[0, 5])
+    unclosed = 0
+
+    def __init__(self):
+        Signs.unclosed += 1
+
+    def close(self):
+        Signs.unclosed -= 1
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -50,19 +57,20 @@ class FastSigns(Signs):
 @pytest.mark.parametrize(
     ("environment", "overrides", "level"),
     [
-        (Signs, {"steps": 30_000, "episodes": 16}, 1.85),
+        (Signs, {"steps": 20_000, "episodes": 16}, 1.85),
         (FastSigns, {"steps": 100_000, "episodes": 32, "action": "softmax"}, 1.85),
         ("Blackjack-v1", {"steps": 40_000, "episodes": 40}, -0.2),
     ],
 )
 def test_a_policy_learns_and_scores_as_reported(named, tmp_path, environment, overrides, level):
-    overrides = overrides | {"held_out_episodes": 2000, "encoding": "angle", "layers": 1}
+    overrides = overrides | {"held_out_episodes": 2000, "encoding": "reupload", "layers": 1}
     name = named(environment).environment
     config = load_section("rl", None).resolve("tuned", name, "cma", 0, overrides)
     run = train(config, prepare(config.task))
     assert run.record["held_out"] > level
     write_run(tmp_path, run)
     assert verify(tmp_path)["ok"]
+    assert not Signs.unclosed
     policy, rng, returns = metavqc.load(tmp_path), np.random.default_rng(0), np.zeros(400)
     with policy.make_env() as env:
         for seed in range(len(returns)):

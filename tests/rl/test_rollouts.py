@@ -1,10 +1,14 @@
 """Whole episodes inside kernels against the same episodes a step at a time."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
 
+from metavqc import UserError
 from metavqc.engine import threads
+from metavqc.engine.gates import GATE
 from metavqc.engine.streams import SHARED, episode_keys, uniforms
 from metavqc.environments import cartpole
 from metavqc.environments.episodes import RealEpisodes
@@ -13,7 +17,7 @@ from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.head import thresholds
 from metavqc.studies.rl.rollouts import RETURN, Rollouts
 
-CARTPOLE, GRID = "CartPole-v1", "MiniGrid-Empty-5x5-v0"
+CARTPOLE, GRID, DOOR = "CartPole-v1", "MiniGrid-Empty-5x5-v0", "MiniGrid-DoorKey-5x5-v0"
 TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
 
 
@@ -22,7 +26,11 @@ def rollouts_of(config, prepared):
 
 
 def population(rollouts, count, spread=0.3):
-    start = rollouts.agent.model.start
+    return population_of(rollouts.agent, count, spread)
+
+
+def population_of(agent, count, spread=0.3):
+    start = agent.model.start
     return start + spread * np.random.default_rng(0).normal(size=(count, len(start)))
 
 
@@ -43,6 +51,8 @@ def test_a_balancing_controller_scores_exactly_500():
         (CARTPOLE, "paper", {"encoding": "angle", "layers": 2}),
         (CARTPOLE, "classical", {"max_steps": 100}),
         ("Acrobot-v1", "classical", {"max_steps": 300, "action": "softmax", "output_scale": 30}),
+        ("Pendulum-v1", "paper", {"max_steps": 40, "encoding": "reupload", "layers": 3}),
+        (DOOR, "paper", {"encoding": "reupload", "one_hot": True, "output_scale": 1}),
         ("Pendulum-v1", "paper", {"max_steps": 40, "layers": 1}),
         ("MountainCarContinuous-v0", "classical", {"max_steps": 200}),
         ("examples.my_dynamics:corridor", "paper", {"encoding": "angle", "layers": 1}),
@@ -66,6 +76,53 @@ def test_every_route_plays_the_same_episodes(task, examples, environment, preset
     if environment == GRID:
         with RealEpisodes(config.task, rollouts.agent.spaces) as rollouts.episodes:
             np.testing.assert_allclose(rollouts(W, draw), fast, rtol=1e-14)
+
+
+@pytest.mark.parametrize("environment", [CARTPOLE, "Pendulum-v1", "FrozenLake-v1", "Blackjack-v1"])
+def test_a_batch_of_structures_plays_as_each_does_alone(task, environment):
+    settings = {"encoding": "angle", "layers": 1, "qubits": 3, "max_steps": 40}
+    rng = np.random.default_rng(0)
+    with rollouts_of(*task(environment, "paper", action="softmax", **settings)) as rollouts:
+        model, gates = rollouts.agent.model, np.zeros((7, 12), GATE)
+        gates["kind"], gates["target"] = rng.integers([[[5]], [[3]]], size=(2, *gates.shape))
+        gates["control"] = (gates["target"] + rng.integers(1, 3, gates.shape)) % 3
+        gates["symbol"] = rng.integers(-1, model.program.inputs, gates.shape)
+        gates["scale"], gates["offset"] = 2 * rng.normal(size=(2, *gates.shape))
+        program = replace(model.program, gates=gates, weights=0)
+        W = 3 * rng.normal(size=(7, len(model.head.start)))
+        together = rollouts.playing(replace(model, program=program))(W, (0, 0, 0, 11))
+        for i in range(len(W)):
+            alone = rollouts.playing(replace(model, program=program[i]))
+            alone.whole = None
+            np.testing.assert_allclose(alone(W[i : i + 1], (0, 0, i, 11))[0], together[i])
+    assert len(np.unique(together, axis=0)) > 2
+
+
+@pytest.mark.parametrize("environment", ["Acrobot-v1", "FrozenLake-v1", DOOR])
+def test_the_classical_control_can_match_the_circuits_size(task, environment):
+    circuit = {"encoding": "reupload", "layers": 3, "qubits": 3, "one_hot": True}
+    if environment != DOOR:
+        del circuit["one_hot"]
+    agents = [
+        rollouts_of(*task(environment, **policy)).agent
+        for policy in (circuit, circuit | {"encoding": "classical", "hidden": None})
+    ]
+    assert len(agents[1].model.start) == pytest.approx(len(agents[0].model.start), rel=0.1)
+    for agent in agents:
+        rows = np.rint(np.random.default_rng(0).uniform(0, 2, (6, len(agent.spaces.low))))
+        w, slopes = population_of(agent, 2), np.ones((6, agent.spaces.actions))
+        ahead, behind = agent.model(w[0] + [[1e-6], [-1e-6]] * w[1], rows[None]).sum(axis=(1, 2))
+        gradient = agent.model.gradient(w[0], rows, lambda _, slopes=slopes: slopes)
+        assert gradient @ w[1] == pytest.approx((ahead - behind) / 2e-6, rel=1e-6)
+
+
+def test_one_hot_features_tell_every_observation_apart(task):
+    rollouts = rollouts_of(*task(DOOR, encoding="reupload", one_hot=True))
+    features = rollouts.agent.encoder.scaled(rollouts.table.observations)
+    assert len(np.unique(features, axis=0)) == len(features)
+    assert np.unique(features, axis=1).shape == features.shape
+    with pytest.raises(UserError, match="whole numbers"):
+        task(CARTPOLE, one_hot=True)
 
 
 def test_a_policy_that_cannot_be_traced_runs_a_step_at_a_time(task):

@@ -31,6 +31,7 @@ def assert_gradient(model, rows):
         {"encoding": "mps", "qubits": 2},
         {"encoding": "mps", "qubits": 2, "bond_dimension": 3, "site_scale": 0.5},
         {"encoding": "classical"},
+        {"encoding": "reupload", "layers": 3},
     ],
 )
 def test_every_trained_number_of_a_policy_has_its_derivative(policy):

@@ -42,6 +42,16 @@ def reuploading(qubits: Qubits, x: Symbols, layers: int) -> cirq.Circuit:
     return circuit
 
 
+def real_layers(qubits: Qubits, x: Symbols, layers: int) -> cirq.Circuit:
+    """Ry on each qubit, with a ring of CZ between layers, read in X. x holds every angle."""
+    circuit, angles = cirq.Circuit(), iter(x)
+    for layer in range(layers):
+        circuit.append(cirq.CZ(*cnot.qubits) for cnot in cnot_ring(qubits) if layer)
+        circuit.append(cirq.ry(next(angles))(qubit) for qubit in qubits)
+    circuit.append(cirq.H.on_each(qubits))
+    return circuit
+
+
 def _rot_each(qubits: Qubits, weights: Iterator[sympy.Symbol]) -> list[cirq.Operation]:
     """Rot(α, β, γ) on each qubit: Rz(α), then Ry(β), then Rz(γ)."""
     return [turn(next(weights))(qubit) for qubit in qubits for turn in (cirq.rz, cirq.ry, cirq.rz)]

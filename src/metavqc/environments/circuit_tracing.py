@@ -64,7 +64,7 @@ class _Frame:
 
 def expectations(trace: Trace, program: Program, w: Sequence[Any], x: Sequence[Any]) -> list[Any]:
     """Raises TypeError if an angle holds a function that cannot be traced."""
-    program, leaves = program.pruned(), list(map(trace.value, [*w, *x]))
+    program, leaves = program[0].pruned(), list(map(trace.value, [*w, *x]))
     symbols = interpret(program.formulas, leaves, lambda name, *of: FUNCTIONS[name].value(*of))
     rotations, frame = _rotations(program, symbols)
     state, norm = _start(trace, program, x)

@@ -12,6 +12,7 @@ from metavqc.errors import UserError
 
 # Declared bounds set a value's scale only while random play covers this share of them.
 _LEAST_COVERED = 0.3
+_MOST_LEVELS = 4096
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Spaces:
     branches: list[int] | None = None  # the choices in each value of a MultiDiscrete action
     centre: list[float] | None = None  # by value, once measured
     radius: list[float] | None = None
+    levels: list[list[int]] | None = None  # of one-hot features: a value's index, and its number
 
     def scaling(self) -> tuple[np.ndarray, np.ndarray]:
         """The centre and radius of each value of a row: (row - centre) / radius is of order 1."""
@@ -53,6 +55,19 @@ class Spaces:
             centre=np.where(useful, middle, centre).tolist(),
             radius=np.where(useful, declared, radius).tolist(),
         )
+
+    def with_levels(self, rows: np.ndarray) -> Self:
+        """With a feature for each number that a value takes in `rows`, unless it adds nothing."""
+        if (rows != rows.round()).any():
+            raise UserError("policy.one_hot needs observations that are whole numbers")
+        levels: dict[bytes, list[int]] = {}
+        for index, column in enumerate(rows.T):
+            numbers = np.unique(column)
+            if len(levels) + len(numbers) > _MOST_LEVELS:
+                raise UserError(f"policy.one_hot would make more than {_MOST_LEVELS:,} features")
+            for number in numbers if len(numbers) > 1 else []:
+                levels.setdefault((column == number).tobytes(), [index, int(number)])
+        return replace(self, levels=list(levels.values()) or None)
 
     def rows(self, observations: Any) -> np.ndarray:
         """A batch of the environment's observations, or of flat ones, as [samples, values]."""

@@ -20,7 +20,9 @@ _RANDOM_EPISODES, _RANDOM_STEPS = 100, 20_000  # at least this many of each
 _SAMPLE_VALUES = 1 << 21  # of observations that are kept, to measure their scale
 
 
-def survey(config: EnvironmentConfig, actions: int | None) -> tuple[dict[str, Any], Arrays]:
+def survey(
+    config: EnvironmentConfig, actions: int | None = None, one_hot: bool = False
+) -> tuple[dict[str, Any], Arrays]:
     """`info`, and the table if there is one, for a policy that takes the first `actions`."""
     with make_env(config) as env:
         spaces, spec = describe(env), env.unwrapped.spec
@@ -32,15 +34,16 @@ def survey(config: EnvironmentConfig, actions: int | None) -> tuple[dict[str, An
     route, episodes = recognise(config, spaces)
     with episodes:
         chance, rows = _random_play(episodes)
+    measured = replace(spaces.measured(rows), actions=actions or spaces.actions)
     best, arrays = float(spaces.max_steps) if route == "cartpole" else None, {}
     if isinstance(episodes, TableEpisodes):
-        table = episodes.table
+        table, rows = episodes.table, episodes.table.observations
         uniform = np.full((len(table.observations), spaces.actions), 1 / spaces.actions)
         chance, best = table.expected_return(uniform), table.best_return()
         arrays = table.with_actions(actions or spaces.actions).to_arrays()
     threshold = spec.reward_threshold if spec else None
     info = {
-        "spaces": asdict(replace(spaces.measured(rows), actions=actions or spaces.actions)),
+        "spaces": asdict(measured.with_levels(rows) if one_hot and not spaces.states else measured),
         "dynamics": route,
         "random_actions": chance,
         "best_possible": best,

@@ -1,6 +1,9 @@
 """An agent: a policy's Model, and how its outputs become actions, for a batch of candidates."""
 
+from copy import copy
+from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +33,23 @@ class Agent:
         require_size("weights", len(self.model.start))
         ends = accumulate(self.spaces.branches or [self.spaces.actions], initial=0)
         self.branches = [slice(*pair) for pair in pairwise(ends)]  # the outputs of each choice
+
+    @property
+    def structures(self) -> int:
+        """More than 1 if each candidate has a circuit of its own."""
+        return self.model.program.structures if self.model.program else 1
+
+    def with_model(self, model: Model) -> Self:
+        """`model` has this agent's encoder and head."""
+        other = copy(self)
+        other.model = model
+        return other
+
+    def of_candidates(self, candidates: np.ndarray) -> Self:
+        if (program := self.model.program) is None or program.structures == 1:
+            return self
+        chosen = replace(program, gates=program.gates[candidates])
+        return self.with_model(replace(self.model, program=chosen))
 
     def gains(self, W: np.ndarray) -> np.ndarray:
         return self.head.gains(W[:, self.model.angles.stop :])

@@ -1,7 +1,5 @@
 """A policy's encoders: the classical step from observations to a Program's inputs."""
 
-import math
-
 import numpy as np
 
 from metavqc.environments.spaces import Spaces
@@ -20,13 +18,16 @@ class PolicyEncoder(Encoder):
 
     def __init__(self, spec: PolicySpec, spaces: Spaces) -> None:
         self.spec, self.spaces = spec, spaces
-        self.features = spaces.states or math.prod(spaces.shape)
+        self.levels = np.array(spaces.levels).T if spaces.levels else None
+        self.features = spaces.states or len(spaces.levels or spaces.low)
+        self._kept = np.empty(0), np.empty(0)
         # Measuring Z on every subset of n qubits gives 2^n - 1 outputs.
         self.fewest_qubits = spaces.actions.bit_length()
         values: np.ndarray = np.zeros(len(spaces.low))
         self.centre, radius = spaces.scaling() if spec.normalise else (values, values + 1)
         self.gain = spec.input_scale / radius
-        self.plain = not spaces.states and not self.centre.any() and (self.gain == 1).all()
+        whole = spaces.states or spaces.levels
+        self.plain = not whole and not self.centre.any() and (self.gain == 1).all()
         self.size()
 
     def size(self) -> None:
@@ -34,12 +35,44 @@ class PolicyEncoder(Encoder):
         raise NotImplementedError
 
     def scaled(self, rows: np.ndarray) -> np.ndarray:
-        """The features: Box values centred and scaled, or a Discrete one as a one-hot row."""
+        """The features: values centred and scaled, or one-hot."""
         if self.plain:
             return rows
+        seen, features = self._kept
+        if rows is seen:
+            return features
+        if self.levels is not None:
+            features = self.spec.input_scale * (rows[..., self.levels[0]] == self.levels[1])
+        elif self.spaces.states:
+            features = self.spec.input_scale * (
+                self._state(rows)[..., None] == range(self.features)
+            )
+        else:
+            features = (rows - self.centre) * self.gain
+        if not rows.flags.writeable:  # a table's observations, which come again and again
+            self._kept = rows, features
+        return features
+
+    def _state(self, rows: np.ndarray) -> np.ndarray:
+        return (rows[..., 0] - self.spaces.low[0]).astype(np.intp)
+
+    def _affine(self, W: np.ndarray, rows: np.ndarray, outputs: int) -> np.ndarray:
+        """b + w·x for each output. W starts with the biases, then has those of each feature."""
+        matrix = W[:, : (self.features + 1) * outputs].reshape(len(W), -1, outputs)
         if not self.spaces.states:
-            return (rows - self.centre) * self.gain
-        return self.spec.input_scale * (rows - self.spaces.low[0] == np.arange(self.features))
+            return self.scaled(rows) @ matrix[:, 1:] + matrix[:, :1]
+        states = self._state(rows) + 1
+        if len(rows) == 1:
+            return self.spec.input_scale * matrix.take(states[0], axis=1) + matrix[:, :1]
+        return self.spec.input_scale * matrix[np.arange(len(W))[:, None], states] + matrix[:, :1]
+
+    def _affine_vjp(self, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        if not self.spaces.states:
+            by_features = self.scaled(rows).T @ cotangent
+        else:
+            by_features = np.zeros((self.features, cotangent.shape[1]))
+            np.add.at(by_features, self._state(rows), self.spec.input_scale * cotangent)
+        return np.concatenate([cotangent.sum(axis=0), by_features], axis=None)
 
 
 class Amplitude(PolicyEncoder):
@@ -90,11 +123,24 @@ class Angle(PolicyEncoder):
         return (cotangent * values / (1 + np.square(values * w[: self.inputs]))).sum(axis=0)
 
     def _uploaded(self, rows: np.ndarray) -> np.ndarray:
-        if not self.spaces.states:
-            values = self.scaled(rows)
-        else:
-            values = self.codes[(rows[..., 0] - self.spaces.low[0]).astype(np.intp)]
+        values = self.codes[self._state(rows)] if self.spaces.states else self.scaled(rows)
         return np.concatenate([values] * self.uploads, axis=-1)
+
+
+class Reupload(PolicyEncoder):
+    """Each qubit of each layer is turned by an angle w·x + b of its own."""
+
+    def size(self) -> None:
+        wanted = min(max(self.spaces.actions, 2), DEFAULT_QUBITS)
+        self.qubits = self.spec.qubits or max(wanted, self.fewest_qubits)
+        self.inputs = (self.spec.layers or 1) * self.qubits
+        self.start = np.zeros((self.features + 1) * self.inputs)
+
+    def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self._affine(W, rows, self.inputs)
+
+    def vjp(self, w: np.ndarray, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
+        return self._affine_vjp(rows, cotangent)
 
 
 class MatrixProduct(PolicyEncoder):
@@ -120,8 +166,13 @@ class Network(PolicyEncoder):
 
     def size(self) -> None:
         self.inputs, self.qubits = self.spaces.actions, 0
-        self.split = (self.features + 1) * self.spec.hidden
-        self.start = np.zeros(self.split + (self.spec.hidden + 1) * self.inputs)
+        self.hidden = self.spec.hidden or self._matching_units()
+        self.split = (self.features + 1) * self.hidden
+        self.start = np.zeros(self.split + (self.hidden + 1) * self.inputs)
+
+    def _matching_units(self) -> int:
+        weights = len(Reupload(self.spec, self.spaces).start)
+        return max(1, round((weights - self.inputs) / (self.features + 1 + self.inputs)))
 
     def __call__(self, W: np.ndarray, rows: np.ndarray) -> np.ndarray:
         hidden, second = self._hidden(W, rows)
@@ -130,18 +181,21 @@ class Network(PolicyEncoder):
     def vjp(self, w: np.ndarray, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         (hidden,), (second,) = self._hidden(w[None], rows[None])
         inner = cotangent @ second[1:].T * (1 - hidden * hidden)
-        first_layer = [inner.sum(axis=0), self.scaled(rows).T @ inner]
-        return np.concatenate(
-            [*first_layer, cotangent.sum(axis=0), hidden.T @ cotangent], axis=None
-        )
+        layers = [self._affine_vjp(rows, inner), cotangent.sum(axis=0), hidden.T @ cotangent]
+        return np.concatenate(layers, axis=None)
 
     def _hidden(self, W: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The hidden units, and the second layer's weights. A layer's first row is its bias."""
-        first = W[:, : self.split].reshape(len(W), self.features + 1, -1)
         second = W[:, self.split : len(self.start)].reshape(len(W), -1, self.inputs)
-        return np.tanh(self.scaled(rows) @ first[:, 1:] + first[:, :1]), second
+        return np.tanh(self._affine(W, rows, self.hidden)), second
 
 
 def encoder_for(spec: PolicySpec, spaces: Spaces) -> PolicyEncoder:
-    kinds = {"amplitude": Amplitude, "angle": Angle, "mps": MatrixProduct, "classical": Network}
+    kinds = {
+        "amplitude": Amplitude,
+        "angle": Angle,
+        "reupload": Reupload,
+        "mps": MatrixProduct,
+        "classical": Network,
+    }
     return kinds[spec.encoding](spec, spaces)

@@ -66,4 +66,6 @@ class Policy(Trained):
             return rule | {"rule": text, **{key: spaces.action_box[key] for key in ("low", "high")}}
         greedy = self.agent.spec.action == "argmax"
         text = "has the largest logit" if greedy else "is drawn from the softmax of the logits"
+        if spaces.branches:  # each takes the next so many logits
+            text, rule["branches"] = f"of each branch {text}", spaces.branches
         return rule | {"rule": f"the action {text}", "first_action": spaces.first_action}

@@ -9,7 +9,7 @@ from metavqc.studies.rl.template import policy_template
 
 def prepare(task: TaskSpec) -> Arrays:
     """The Program, the state table if there is one, and `info`: spaces and reference returns."""
-    info, arrays = survey(task, task.policy.actions)
+    info, arrays = survey(task, task.policy.actions, task.policy.one_hot)
     template = policy_template(task.policy, Spaces(**info["spaces"]))
     program = template.compiled().to_arrays() if template else {}
     return {**program, **arrays, "info": pack_json(info)}

@@ -1,6 +1,7 @@
 """An environment as a Problem: fitness is the mean return of some episodes, cost their steps."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,27 +23,31 @@ class EnvironmentProblem(Problem):
     unit, noisy = "steps", True
 
     def __init__(self, config: Config, prepared: Arrays) -> None:
-        self.config, evaluator = config, Evaluator.of(config)
-        self.agent = Agent(config.task.policy, prepared, evaluator)
-        self.rollouts = self._held_out = Rollouts(config.task, self.agent, prepared)
+        self.config, self.agent = config, Agent(config.task.policy, prepared, Evaluator.of(config))
+        self.rollouts = Rollouts(config.task, self.agent, prepared)
         self.trials, self.shared = config.episodes, config.shared_episodes
         self.most_cost = self.rollouts.max_steps
         if config.backend != "fast":
-            agent = Agent(config.task.policy, prepared, evaluator.fast())
-            self._held_out, self.batch = Rollouts(config.task, agent, prepared), 1
+            self.batch = 1
         elif not self.rollouts.whole:
             self.batch = max(1, self.rollouts.episodes.most // config.episodes)
 
     def score(self, model: Model, W: np.ndarray, draw: Draw) -> np.ndarray:
-        return self.rollouts(W, draw)
+        return self.rollouts.playing(model)(W, draw)
 
     def validate(self, model: Model, w: np.ndarray) -> float:
         real = self.agent.info["dynamics"] == "real"
-        return self.held_out(w, _FEW_CURVE_EPISODES if real else _CURVE_EPISODES)["held_out"]
+        return self.held_out(w, _FEW_CURVE_EPISODES if real else _CURVE_EPISODES, model)["held_out"]
 
-    def held_out(self, w: np.ndarray, count: int) -> dict[str, Any]:
+    def close(self) -> None:
+        self.rollouts.close()
+
+    def held_out(self, w: np.ndarray, count: int, model: Model | None = None) -> dict[str, Any]:
         """The return on episodes that training never draws, or the exact expectation on a table."""
-        rollouts = self._held_out
+        model = model or self.agent.model
+        if self.config.backend != "fast":
+            model = replace(model, evaluator=model.evaluator.fast())
+        rollouts = self.rollouts.playing(model)
         if rollouts.table and not self.config.shots:
             mean = rollouts.table.expected_return(rollouts.probabilities(w))
             return {"held_out": mean, "held_out_interval": [mean, mean], "held_out_episodes": None}

@@ -1,7 +1,8 @@
 """Plays a batch of candidates by the fastest exact route, on the same random streams in each."""
 
 from collections.abc import Callable
-from typing import Self
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from metavqc.environments.dynamics import KernelEpisodes
 from metavqc.environments.routes import open_episodes
 from metavqc.environments.table import TableEpisodes
 from metavqc.errors import UserError
+from metavqc.models.model import Model
 from metavqc.store.files import Arrays
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.traced import traced_play
@@ -27,18 +29,33 @@ class Rollouts:
     """Close it after use: it may hold copies of the real environment."""
 
     def __init__(self, config: EnvironmentConfig, agent: Agent, prepared: Arrays) -> None:
-        self.config, self.agent, self.max_steps = config, agent, agent.spaces.max_steps
+        self.config, self.max_steps = config, agent.spaces.max_steps
         self.episodes = open_episodes(config, agent.spaces, prepared)
         self.table = self.episodes.table if isinstance(self.episodes, TableEpisodes) else None
+        self._seconds_each, self._chunk = 0.0, 1024
+        if self.table:
+            self._rows = self.table.observations[None]
+            self._rows.flags.writeable = False  # so that the encoder keeps their features
+            self._chunk = max(
+                1, _CHUNK_VALUES // (max(agent.encoder.inputs, 8) * self._rows.shape[1])
+            )
+        self._adopt(agent)
+
+    def playing(self, model: Model) -> Self:
+        """The same episodes for another model, whose Program may be a batch of structures."""
+        if model is self.agent.model:
+            return self
+        other = copy(self)
+        other._adopt(self.agent.with_model(model))
+        return other
+
+    def _adopt(self, agent: Agent) -> None:
+        self.agent, evaluator = agent, agent.model.evaluator
         self.whole: Play | None = None  # plays whole episodes inside a kernel
-        self._chunk, self._seconds_each = 1024, 0.0
-        evaluator = agent.model.evaluator
+        exact = evaluator.backend == "fast" and evaluator.ideal
         if self.table and not evaluator.shots:
             self.whole = self._play_table
-            width = max(agent.encoder.inputs, 8) * len(self.table.observations)
-            self._chunk = max(1, _CHUNK_VALUES // width)
-        exact = evaluator.backend == "fast" and evaluator.ideal
-        if exact and isinstance(self.episodes, KernelEpisodes):
+        elif exact and isinstance(self.episodes, KernelEpisodes) and agent.structures == 1:
             self.whole = _quadratic_play(agent) or traced_play(agent, self.episodes)
 
     def __call__(self, W: np.ndarray, draw: Draw) -> np.ndarray:
@@ -46,7 +63,7 @@ class Rollouts:
         out = np.empty((len(W), 2))
         if (whole := self.whole) is None:
             self._play_stepwise(W, draw, out)
-        elif len(W) <= min(32, self._chunk):
+        elif len(W) <= min(32, self._chunk) or self.agent.structures > 1:
             whole(W, draw, self.max_steps, out)
         else:
 
@@ -80,7 +97,7 @@ class Rollouts:
 
     def _play_table(self, W: np.ndarray, draw: Draw, max_steps: int, out: np.ndarray) -> None:
         assert self.table
-        values = self.agent.model.expectations(W, self.table.observations[None])
+        values = self.agent.model.expectations(W, self._rows)
         self.table.play(self.agent.thresholds(W, values), draw, max_steps, out)
 
     def _play_stepwise(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
@@ -90,25 +107,35 @@ class Rollouts:
         returns, lengths = np.zeros(len(keys)), np.full(len(keys), self.max_steps)
         for start in range(0, len(keys), self.episodes.most):
             part = slice(start, start + self.episodes.most)
-            self._play_episodes(W[owners[part]], keys[part], returns[part], lengths[part])
+            self._play_episodes(W, owners[part], keys[part], returns[part], lengths[part])
         out[:, RETURN] = returns.reshape(-1, episodes).mean(axis=1)
         out[:, STEPS] = lengths.reshape(-1, episodes).sum(axis=1)
 
     def _play_episodes(
-        self, W: np.ndarray, keys: np.ndarray, returns: np.ndarray, lengths: np.ndarray
+        self,
+        W: np.ndarray,
+        owners: np.ndarray,
+        keys: np.ndarray,
+        returns: np.ndarray,
+        lengths: np.ndarray,
     ) -> None:
-        """Episode i is played by W[i]."""
+        """Episode i is played by candidate owners[i]."""
+        agent, W = self.agent.of_candidates(owners), W[owners]
         rows, live = self.episodes.reset(keys), np.arange(len(keys))
+        acting: Any = slice(None)  # the live ones among the rows
         for t in range(self.max_steps):
-            step = self.episodes.step(live, self.agent.actions(W, rows, keys, t))
-            rows, ended = step.rows, step.ended
+            step = self.episodes.step(live, agent.actions(W, rows, keys, t)[acting])
+            rows[acting], ended = step.rows, step.ended
             returns[live] += step.rewards
             if np.count_nonzero(ended):
                 lengths[live[ended]] = t + 1
                 going = ~ended
-                W, keys, rows, live = W[going], keys[going], rows[going], live[going]
-                if not len(live):
+                if not len(live := live[going]):
                     return
+                if agent.structures > 1:  # planning a smaller batch costs more than it saves
+                    acting = live
+                else:
+                    W, keys, rows = W[going], keys[going], rows[going]
 
 
 def _quadratic_play(agent: Agent) -> Play | None:

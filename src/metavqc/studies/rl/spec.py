@@ -8,6 +8,7 @@ from metavqc.environments.config import EnvironmentConfig
 from metavqc.models.settings import unused_by_circuit
 from metavqc.schema import AnyCase, Settings
 
+Encoding = Literal["angle", "reupload", "amplitude", "mps", "classical"]
 Positive = Annotated[float, Field(gt=0)]
 # Keys that only some encodings use.
 _USED_BY = {
@@ -17,11 +18,10 @@ _USED_BY = {
     "site_scale": ("mps",),
     "hidden": ("classical",),
 }
-_OF_CIRCUITS = ("circuit", "arguments", "layers", "qubits", "entangle")
 
 
 class PolicySpec(Settings):
-    encoding: Annotated[Literal["angle", "amplitude", "mps", "classical"], AnyCase] = "angle"
+    encoding: Annotated[Encoding, AnyCase] = "angle"
     circuit: str | None = None  # a user's, as module:object or a file
     arguments: dict[str, Any] = Field(default_factory=dict)  # for the user's function
     layers: int | None = Field(None, ge=1, le=200)  # None: 1, or the user's function's own default
@@ -29,12 +29,13 @@ class PolicySpec(Settings):
     entangle: bool = True  # False drops every gate on several qubits, as a control
     actions: int | None = Field(None, ge=2)  # use only the first so many
     normalise: bool = False
+    one_hot: bool = False  # a feature for each whole number that each value is seen to take
     input_scale: Positive = 1.0
     train_input_scales: bool = False
     constant: float | None = None  # one more amplitude
     bond_dimension: int = Field(1, ge=1, le=16)
     site_scale: Positive = 1.0
-    hidden: int = Field(4, ge=1, le=1024)
+    hidden: int | None = Field(4, ge=1, le=1024)  # None: about as many weights as `reupload`
     action: Annotated[Literal["argmax", "softmax"], AnyCase] = "argmax"
     output_scale: Positive = 1.0  # a softmax's inverse temperature
     train_output_scales: bool = False
@@ -42,10 +43,13 @@ class PolicySpec(Settings):
     def unused(self) -> dict[str, str]:
         """The keys that do nothing beside the others' values, each with the reason."""
         keys = [key for key, users in _USED_BY.items() if self.encoding not in users]
-        keys += _OF_CIRCUITS if self.encoding == "classical" else ()
-        return unused_by_circuit(self.circuit) | dict.fromkeys(
-            keys, f"the encoding is {self.encoding}"
-        )
+        if self.encoding == "classical":
+            keys += ["circuit", "arguments", "entangle"]
+            keys += ["layers", "qubits"] if self.hidden else []
+        reasons = dict.fromkeys(keys, f"the encoding is {self.encoding}")
+        if self.one_hot:
+            reasons["normalise"] = "the features are one-hot"
+        return unused_by_circuit(self.circuit) | reasons
 
 
 class TaskSpec(EnvironmentConfig):

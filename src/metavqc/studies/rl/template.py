@@ -12,6 +12,7 @@ _BUILDERS = {
     "amplitude": policies.amplitude,
     "mps": policies.variational,
     "angle": policies.reuploading,
+    "reupload": policies.real_layers,
 }
 
 

@@ -1,6 +1,7 @@
 """One RL run: a trainer against an environment, then the champion on held-out episodes."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -29,26 +30,28 @@ def train(
     progress: Progress | None = None,
 ) -> Run:
     """`prepared` comes from `prepare`. `open_journal` explains the next three."""
-    problem = EnvironmentProblem(config, prepared)
-    genome, info = Weights(problem.agent.model), problem.agent.info
-    threshold = info.get("threshold")
-    if config.stop_at == "threshold" and threshold is None:
-        raise UserError(f"stop_at: {config.task.environment} has no known threshold; give a return")
-    if config.backend == "fast":  # so that the clock leaves out compilation
-        problem.score(*genome.decode(genome.x0[None]), (0, 0, 0, 1))
-    journal = open_journal(config, prepared.values(), checkpoint, earlier, code)
-    loop = Loop(
-        problem,
-        config.steps,
-        seconds=config.seconds,
-        reevaluation=config.reevaluation,
-        stop_at=threshold if config.stop_at == "threshold" else config.stop_at,
-        seed=config.seed,
-        journal=journal,
-        progress=progress,
-    )
-    model, weights = loop.train(ask_tell(config.optimizer, config.settings), genome).decode()
-    held_out = problem.held_out(weights, config.held_out_episodes)
+    with closing(EnvironmentProblem(config, prepared)) as problem:
+        genome, info = Weights(problem.agent.model), problem.agent.info
+        threshold = info.get("threshold")
+        if config.stop_at == "threshold" and threshold is None:
+            name = config.task.environment
+            raise UserError(f"stop_at: {name} has no known threshold; give a return")
+        if config.backend == "fast":  # so that the clock leaves out compilation
+            problem.score(*genome.decode(genome.x0[None]), (0, 0, 0, 1))
+        journal = open_journal(config, prepared.values(), checkpoint, earlier, code)
+        loop = Loop(
+            problem,
+            config.steps,
+            seconds=config.seconds,
+            reevaluation=config.reevaluation,
+            stop_at=threshold if config.stop_at == "threshold" else config.stop_at,
+            seed=config.seed,
+            journal=journal,
+            progress=progress,
+        )
+        model, weights = loop.train(ask_tell(config.optimizer, config.settings), genome).decode()
+        held_out = problem.held_out(weights, config.held_out_episodes, model)
+        curve = learning_curve([loop], last=held_out["held_out"])
     record = {
         "study": "rl",
         "config": config.model_dump(mode="json"),
@@ -65,7 +68,6 @@ def train(
         "best_possible": info["best_possible"],
         "threshold": threshold,
     }
-    curve = learning_curve([loop], last=held_out["held_out"])
     columns = _COLUMNS | {"validation": "held_out"}
     arrays = {"champion": {"weights": weights, **prepared}}
     return resumable_run(record, curve, columns, arrays, journal)
@@ -77,5 +79,5 @@ def require_used(overrides: Mapping[str, Any], prepared: Arrays) -> None:
     given = {key.removeprefix("policy.") for key in flatten(overrides)}
     if "action" in given and spaces["action_box"]:
         raise UserError("policy.action does nothing: the actions are continuous")
-    if "normalise" in given and spaces["states"]:
-        raise UserError("policy.normalise does nothing: the observation is Discrete")
+    if (keys := given & {"normalise", "one_hot"}) and spaces["states"]:
+        raise UserError(f"policy.{min(keys)} does nothing: the observation is Discrete")
