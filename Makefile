@@ -14,10 +14,11 @@ ifeq ($(shell d="$${XDG_CACHE_HOME:-$$HOME/.cache}"; mkdir -p "$$d" 2>/dev/null 
 export XDG_CACHE_HOME := $(CURDIR)/.tools/cache
 endif
 
-.PHONY: all setup test data paper bench publish
+.PHONY: all setup test data paper bench suite publish
 
 all: setup
 	.venv/bin/dvc repro
+	@echo; cat reports/headlines.txt
 
 # DVC has to be told when there is no git repository, as in a source archive.
 setup: $(READY)
@@ -36,11 +37,15 @@ paper: data
 bench: $(READY) $(UV)
 	.venv/bin/python benchmarks/run.py
 
+suite: setup
+	.venv/bin/snakemake --config params=suite.yaml
+
 # The page must be as new as the tables beside it.
-publish: all
+publish: all $(if $(wildcard reports/suite),suite)
 	rm -rf reports/published.partial
 	mkdir reports/published.partial
-	cp -R reports/index.html $(wildcard reports/rl reports/classification reports/hardware) reports/published.partial
+	cp -R reports/index.html $(wildcard $(addprefix reports/,rl classification hardware suite)) reports/published.partial
+	find reports/published.partial \( -name '.*' -o -name headlines.txt \) -delete
 	rm -rf reports/published
 	mv reports/published.partial reports/published
 

@@ -1,18 +1,21 @@
 # DVC snapshots each study; Snakemake decides which of its jobs have to run.
+# No data file lies in an output, where a checkout would revert it. Each has a .dvc file of its own.
 stages:
-  data:
-    desc: Versions whatever `metavqc data` has fetched. It downloads nothing.
-    cmd: mkdir -p data/raw && touch data/raw/.keep
-    outs:
-      - data/raw: {persist: true}
-
   plan:
-    desc: Names every job by a hash of its settings, data, code and libraries.
+    desc: Names every job by a hash of its settings, data, code and libraries, and versions the data.
     cmd: metavqc plan
     always_changed: true
-    deps: [data/raw]
     outs:
       - data/plans: {persist: true}
+
+  all:
+    desc: Runs the studies together, so that a failure in one does not stop the others.
+    cmd: snakemake
+    deps: [data/plans/all.txt]
+    outs:
+      - data/runs/page: {persist: true}
+      - reports/index.html: {persist: true}
+      - reports/headlines.txt: {persist: true}
 
   rl:
     cmd: snakemake rl
@@ -22,6 +25,7 @@ stages:
       - reports/rl/tables: {persist: true}
       - reports/rl/figures: {persist: true}
       - reports/rl/plots: {persist: true, cache: false}
+      - reports/rl/runs.csv: {persist: true, cache: false}
       - reports/rl/summary.csv: {persist: true, cache: false}
     metrics:
       - reports/rl/metrics.json: {persist: true, cache: false}
@@ -35,6 +39,7 @@ stages:
       - reports/classification/tables: {persist: true}
       - reports/classification/figures: {persist: true}
       - reports/classification/plots: {persist: true, cache: false}
+      - reports/classification/runs.csv: {persist: true, cache: false}
       - reports/classification/summary.csv: {persist: true, cache: false}
     metrics:
       - reports/classification/metrics.json: {persist: true, cache: false}
@@ -47,16 +52,10 @@ stages:
       - reports/hardware/tables: {persist: true}
       - reports/hardware/figures: {persist: true}
       - reports/hardware/plots: {persist: true, cache: false}
+      - reports/hardware/runs.csv: {persist: true, cache: false}
       - reports/hardware/summary.csv: {persist: true, cache: false}
     metrics:
       - reports/hardware/metrics.json: {persist: true, cache: false}
-
-  page:
-    cmd: snakemake
-    deps: [data/plans/all.txt, reports/rl/summary.csv, reports/hardware/summary.csv]
-    outs:
-      - data/runs/page: {persist: true}
-      - reports/index.html: {persist: true}
 
 # The whole file, because a study may be left out of it. The plan ties each key to its jobs.
 params:

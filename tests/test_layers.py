@@ -18,7 +18,7 @@ LAYERS = [
     {"studies"},
     {"report", "tuning"},
     {"pipeline"},
-    {"api"},
+    {"api", "study"},
     {"cli"},
 ]
 

@@ -7,11 +7,11 @@ __definitions__:
 cores: all
 scheduler: greedy
 scheduler-subsample: 500
+keep-going: true
+logger: [metavqc]  # progress and failures; .snakemake/log has everything
 quiet: [host, reason]
 
-# Names say what is stale, writes are atomic, and the Snakefile holds a lock that a kill frees.
-# So Snakemake's own records are not needed, and would ask for --unlock after a crash.
+# Writes are atomic, and the Snakefile holds a lock that a kill frees. Snakemake's own lock would
+# ask for --unlock after a crash.
 nolock: true
-drop-metadata: true
 ignore-incomplete: true
-rerun-triggers: [mtime]

@@ -3,8 +3,6 @@
 executor: slurm
 jobs: 50
 latency-wait: 30
-keep-going: true
-show-failed-logs: true
 # Outputs are atomic. Without this, one failed run would delete the finished runs of its group.
 keep-incomplete: true
 
@@ -13,19 +11,14 @@ slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 seconds-between-status-checks: 5
 
-# Memory in MB and minutes, for one job of each rule.
+# Memory in MB and minutes for one job, where its rule in workflow/rules names none.
 default-resources:
   mem_mb: 1000
   runtime: 10
   # slurm_partition: compute
   # slurm_account: my-project
-set-resources:
-  features: {mem_mb: 4000}
-  train_policy: {runtime: 5}
-  train_classifier: {runtime: 5}
-  verify: {mem_mb: 2000, runtime: 60}
-  draw: {mem_mb: 2000}
-  search: {runtime: 60}
+# set-resources:
+#   train_policy: {runtime: 120}
 
 # A submission takes longer than most runs, so runs travel in groups. The limit on a submission's
 # memory lets four of a group run at a time.

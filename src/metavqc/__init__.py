@@ -12,6 +12,7 @@ _HOMES = {
     "check_optimizer": "optimizers.contract",
     "compile_circuit": "circuits.lowering",
     "load": "api",
+    "load_runs": "pipeline.plan",
     "optimizer": "optimizers",
     "train_classifier": "api",
     "train_policy": "api",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+SUITE = Path("suite.yaml")
 RAW = Path("data/raw")
 LIVE = Path("data/live")
 FEATURES = Path("data/features")
@@ -11,6 +12,6 @@ TUNING = Path("data/tuning")
 PLANS = Path("data/plans")
 CHECKPOINTS = Path("data/checkpoints")
 REPORTS = Path("reports")
-LOGS = Path("logs")
-ORDERS = Path(".snakemake/orders")  # what each waiting job is to do
-LOCK = Path(".snakemake/study.lock")
+LOGS = Path("logs/metavqc")
+SCRATCH = Path(".snakemake/metavqc")  # deleting it loses nothing
+ORDERS = SCRATCH / "orders"  # what each job of the running command is to do

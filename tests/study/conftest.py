@@ -18,6 +18,7 @@ from metavqc.params import STUDIES, read_params, template_folder
 from metavqc.pipeline.scaffold import FILES, write_study
 
 TINY = Path(__file__).with_name("tiny.yaml")
+STARTED = r"^(?:Job \d+: )?(\w+) (\S+)-[0-9a-f]{16}$"
 GIT = {
     f"GIT_{who}_{what}": "a@b.c" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
 }
@@ -51,7 +52,7 @@ class Study:
 
     def jobs(self, command):
         """The rule and label of each job that a command starts, leaving out targets."""
-        started = re.findall(r"^Job \d+: (\w+) (\S+)-[0-9a-f]{16}$", self.run(command), re.M)
+        started = re.findall(STARTED, self.run(command), re.M)
         return {f"{rule} {label}" for rule, label in started}
 
     def kill(self, command, when):
@@ -95,6 +96,12 @@ class Study:
     @staticmethod
     def append(path, text="\nEDITED = 1\n"):
         path.write_text(path.read_text() + text)
+
+    def fails(self, command):
+        """The last error message of a command, which must show no traceback."""
+        output = self.run(command, ok=False)
+        assert "Traceback" not in output
+        return [line for line in output.splitlines() if line.startswith("error: ")][-1]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Kills, clashes, full disks and damage lose no finished work and give one clear message."""
 
+import csv
 import json
 import random
 import re
@@ -8,6 +9,7 @@ import time
 import numpy as np
 import pytest
 
+REPORT = {"collect rl_runs", "verify rl_verdicts", "draw rl_report"}
 # Random search that obeys files in the study folder, which no hash sees.
 PLUGIN = """
 import os, time
@@ -38,11 +40,6 @@ def study(make_study):
     return study
 
 
-def last_line(output):
-    assert "Traceback" not in output
-    return [line for line in output.splitlines() if line.startswith("error: ")][-1]
-
-
 def wait_for(path, process):
     while not path.exists():
         assert process.poll() is None, process.communicate()[0]
@@ -53,13 +50,15 @@ def test_each_fault_is_named_and_finished_work_is_kept(study):
     good = (study / "params.yaml").read_text()
     (study / "params.yaml").write_text(good.replace("population: 5", "population: -5", 1))
     for command in ("snakemake", "dvc repro"):
-        assert "settings.pso.population" in last_line(study.run(command, ok=False))
+        assert "settings.pso.population" in study.fails(command)
     assert not (study / "logs").exists()
     (study / "params.yaml").write_text(good)
 
     (study / "fail").touch()
-    message = last_line(study.run("snakemake --keep-going", ok=False))
-    assert re.match(r"error: job \S+Obedient\S+ failed: ZeroDivisionError: my own mistake", message)
+    message = study.fails("snakemake")
+    assert re.match(
+        r"error: rl.presets.paper on CartPole-v1: ZeroDivisionError: my own mistake", message
+    )
     assert "mine.py" in (study / re.search(r"\(log: (.*)\)", message)[1]).read_text()
     (study / "fail").unlink()
     (finished,) = study.folder.glob("data/runs/rl/*/run.json")
@@ -75,11 +74,11 @@ def test_each_fault_is_named_and_finished_work_is_kept(study):
             study.append(study / "mine.py")
         finally:
             (study / "wait").unlink()
-        assert "mine.py changed after this job was planned" in last_line(first.communicate()[0])
+        assert "mine.py changed after this job was planned" in first.communicate()[0]
     assert list(study.folder.glob("data/runs/rl/*/run.json")) == [finished]
 
-    message = last_line(study.run("ulimit -f 64 && snakemake", ok=False))
-    assert re.match(r"error: job rl_report\S+ failed: .*File too large.*\(log: logs/", message)
+    message = study.fails("ulimit -f 160 && snakemake")
+    assert re.match(r"error: .*File too large.*\(log: logs/metavqc/rl/rl_report", message)
     assert not list(study.folder.rglob("*.partial"))
     assert study.jobs("snakemake rl") == {"draw rl_report"}
     assert finished.stat().st_mtime_ns == written
@@ -87,11 +86,11 @@ def test_each_fault_is_named_and_finished_work_is_kept(study):
     curve = finished.with_name("curve.csv")
     whole = curve.read_bytes()
     curve.write_bytes(whole[:-3])
-    message = last_line(study.run("dvc repro rl", ok=False))
+    message = study.fails("dvc repro rl")
     assert f"delete {finished.parent.relative_to(study.folder)}" in message
-    assert "log: logs/rl.log" in message
+    assert "log: logs/metavqc/" in message
     study.run(f"rm -r '{finished.parent}'")
-    redone = {"train_policy paper_CartPole-v1_pso_seed0", "verify rl_verdicts", "draw rl_report"}
+    redone = {"train_policy paper_CartPole-v1_pso_seed0", *REPORT}
     assert study.jobs("snakemake rl") == redone
     assert curve.read_bytes() == whole
 
@@ -100,14 +99,16 @@ def test_kills_and_core_counts_change_no_result(study):
     journal = study.package / "store/journal.py"
     journal.write_text(journal.read_text().replace("INTERVAL = 10.0", "INTERVAL = 0.0"))
     calm = study.copy("calm")
-    calm.run("snakemake --cores 1")
+    calm.run("METAVQC_WORKERS=0 snakemake --cores 1")
 
     (study / "wait").touch()
     assert study.kill("dvc repro", (study / "waiting").exists)
     (study / "wait").unlink()
     segment = min(study.folder.glob("data/checkpoints/*Obedient*/*.npz"))
     seconds = np.load(segment)["seconds"][0]
-    assert study.kill("snakemake --cores 2", lambda: any(study.folder.glob("logs/rl/rl_report*")))
+    assert study.kill(
+        "snakemake --cores 2", lambda: any(study.folder.glob("logs/metavqc/rl/rl_report*"))
+    )
     study.run("dvc repro")
 
     assert study.results() == calm.results()
@@ -120,10 +121,9 @@ def test_an_edit_to_a_kernels_callee_runs_new_code_and_a_wrong_one_fails_verify(
     study = make_study("rl")
 
     def train():
-        study.run("metavqc plan")
-        record = (study / "data/plans/rl.txt").read_text().split()[0]
-        study.run(f"snakemake {record}")
-        return json.loads((study / record).read_text())["held_out"]
+        study.run("snakemake reports/rl/runs.csv")
+        (row,) = csv.DictReader((study / "reports/rl/runs.csv").read_text().splitlines())
+        return row["held_out"]
 
     study.params(lambda p: p["rl"]["presets"]["paper"].update(optimizers=["pso"]))
     before = train()
@@ -131,8 +131,8 @@ def test_an_edit_to_a_kernels_callee_runs_new_code_and_a_wrong_one_fails_verify(
     signature = "def small_cos_sin(x: Lanes) -> tuple[Lanes, Lanes]:\n"
     callee.write_text(callee.read_text().replace(signature, f"{signature}    x = x + x + x\n"))
     assert train() != before
-    assert "qsim disagrees on 1 of 1 champions" in last_line(study.run("snakemake", ok=False))
-    assert not (study / "reports").exists()
+    assert "qsim disagrees on 1 of 1 champions" in study.fails("snakemake")
+    assert not (study / "reports/rl/summary.csv").exists()
 
 
 @pytest.mark.heavy

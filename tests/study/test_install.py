@@ -23,21 +23,48 @@ def test_the_wheel_carries_every_file_that_init_writes():
 def test_init_copies_the_repositorys_files_and_replaces_nothing(tmp_path):
     (tmp_path / ".gitignore").write_text("my-secret")
     write_study(tmp_path)
-    write_study(tmp_path)
+    (tmp_path / "params.yaml").write_text("mine")
+    assert "needs no upgrade" in write_study(tmp_path)[0]
     assert (tmp_path / ".git").is_dir()
-    for name in FILES:
+    for name in set(FILES) - {"params.yaml"}:
         own = "my-secret\n" if name == ".gitignore" else ""
         assert (tmp_path / name).read_text() == own + (ROOT / name).read_text()
+    assert (tmp_path / "params.yaml").read_text() == "mine"
 
     write_study(tmp_path / "inside")
     assert not (tmp_path / "inside/.git").exists()
 
-    (tmp_path / "params.yaml").write_text("mine")
-    (tmp_path / "Snakefile").unlink()
-    with pytest.raises(UserError, match=r"params\.yaml already exists"):
+
+@pytest.mark.parametrize(
+    "name", ["params.yaml", "reports/index.html", "reports/rl/figures/a.png", "data/features/a.csv"]
+)
+def test_init_refuses_a_project_with_a_file_that_would_be_overwritten(tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match="already exists, so nothing was written"):
         write_study(tmp_path)
-    assert (tmp_path / "params.yaml").read_text() == "mine"
-    assert not (tmp_path / "Snakefile").exists()
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [tmp_path / name]
+
+
+def test_init_upgrades_the_first_releases_study_and_keeps_what_the_user_wrote(make_study):
+    study = make_study("rl")
+    shutil.rmtree(study / "workflow")
+    for old in Path(__file__).with_name("released").iterdir():
+        shutil.copy(old, study / old.stem.replace("_", "/"))
+    rule = "\nrule mine:\n    output: touch('mine.txt')\n"
+    study.append(study / "Snakefile", rule)
+    edited = (study / "dvc.yaml").read_text().replace("Held-out return", "My title")
+    (study / "dvc.yaml").write_text(edited)
+    params = (study / "params.yaml").read_text()
+    for command in ("snakemake", "dvc repro"):
+        assert "`metavqc init .` upgrades it" in study.fails(command)
+
+    assert "dvc.yaml.old" in study.run("metavqc init .")
+    assert (study / "dvc.yaml.old").read_text() == edited
+    assert (study / "params.yaml").read_text() == params
+    for name in set(FILES) - {"params.yaml"}:
+        own = rule if name == "Snakefile" else ""
+        assert (study / name).read_text() == (ROOT / name).read_text() + own
 
 
 def test_make_works_without_git(make_study):
@@ -46,9 +73,9 @@ def test_make_works_without_git(make_study):
     shutil.copy(ROOT / "Makefile", study.folder)
     (study / ".venv").mkdir()
     (study / ".venv/bin").symlink_to(Path(sys.executable).parent)
-    output = study.run("make --assume-old=.venv/.ready")
+    output = study.run("make --no-print-directory --assume-old=.venv/.ready")
     assert "hardware has nothing to run" in output
-    assert (study / "reports/index.html").exists()
+    assert output.endswith("The report: reports/index.html\n")
 
 
 @pytest.mark.heavy

@@ -1,10 +1,11 @@
+import json
 import sys
 from pathlib import Path
 
 import pytest
 
 from metavqc.errors import UserError
-from metavqc.params import STUDIES, load_section, read_params
+from metavqc.params import STUDIES, load_section, parse_yaml, read_params
 from metavqc.pipeline.plan import Plan
 
 TINY = Path(__file__).with_name("tiny.yaml").read_text()
@@ -29,8 +30,9 @@ def plan(tmp_path, monkeypatch):
         TINY.replace("0.001", "1e-3"),
         TINY.replace("[pso, ga]", "[PSO, Ga]").replace("garnet", "Garnet"),
         "---\n# a comment\n\n" + TINY.replace("[0]", "\n    - 0  # the first").rstrip(),
+        json.dumps(parse_yaml(TINY), sort_keys=True),
     ],
-    ids=["BOM and CRLF", "exponent", "letter case", "layout"],
+    ids=["BOM and CRLF", "exponent", "letter case", "layout", "sorted keys"],
 )
 def test_params_as_people_type_them_give_the_same_jobs(plan, typed):
     assert typed != TINY
@@ -63,14 +65,14 @@ def test_a_fault_names_its_key(plan, old, new, message):
 def test_sizes_are_limited(plan, monkeypatch):
     with pytest.raises(UserError, match="limit of 1,000,000 bytes"):
         plan(TINY + "#" * 1_000_000)
-    monkeypatch.setattr("metavqc.pipeline.plan.MAX_RUNS", 150)
+    monkeypatch.setattr("metavqc.pipeline.studies.MAX_RUNS", 150)
     with pytest.raises(UserError, match=r"rl\.seeds: 100 seeds of 2 runs each pass the limit"):
         plan(TINY.replace("[0]", str(list(range(100)))))
 
 
 def test_a_section_may_be_left_out_or_empty(plan):
     planned = plan(TINY.partition("classification:")[0] + "hardware:\n")
-    assert [name for name, study in planned.studies.items() if study.drawn] == ["rl"]
+    assert list(planned.studies) == ["rl"]
     with pytest.raises(UserError, match="has no `hardware` section"):
         load_section("hardware", Path("params.yaml"))
 
@@ -80,5 +82,5 @@ def test_the_default_study_needs_no_download(plan):
     assert list(read_params(None)) == list(STUDIES)
     planned = plan((Path(__file__).parents[2] / "params.yaml").read_text())
     assert all(study.runs for study in planned.studies.values())
-    assert planned.absent["breastmnist"] == "metavqc data breastmnist"
+    assert "breastmnist is absent; get it with `metavqc data breastmnist`" in planned.notes()
     assert not [name for name in planned.jobs.by_name if "mnist" in name]

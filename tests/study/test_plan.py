@@ -10,8 +10,9 @@ import json
 from metavqc.pipeline.plan import Plan
 print(json.dumps(list(Plan().jobs.by_name)))'"""
 
-RL_REPORT = {"rl_verdicts", "rl_report", "page"}
-CLASSIFICATION_REPORT = {"classification_verdicts", "classification_report", "page"}
+RL_REPORT = {"rl_runs", "rl_verdicts", "rl_report", "page"}
+CLASSIFICATION_REPORT = {f"classification_{part}" for part in ("runs", "verdicts", "report")}
+CLASSIFICATION_REPORT |= {"page"}
 
 
 def watch(study):
@@ -44,20 +45,25 @@ def test_changes_to_settings_code_and_libraries(make_study):
     study.append(package / "optimizers/ga.py")
     assert new() == {ga, *RL_REPORT}
 
-    study.append(package / "report/rl/figures.py")
+    study.append(package / "report/rl/chapter.py")
     assert new() == {"rl_report", "page"}
 
     study.append(package / "report/page.html", "<!-- edited -->")
     assert new() == {"page"}
 
-    study.append(package / "environments/cartpole.py")
+    study.append(package / "environments/real.py")
     assert new() == {"CartPole-v1", pso, ga, *RL_REPORT}
 
     study.append(package / "studies/classification/train.py")
-    assert new() == {search, majority, "hardware_report", *CLASSIFICATION_REPORT}
+    assert new() == {search, majority, "hardware_runs", "hardware_report", *CLASSIFICATION_REPORT}
 
     study.append(package / "hardware/routing.py")
-    assert new() == {search, "hardware_report", "page"}  # the emulation has its classifier's label
+    assert new() == {
+        search,
+        "hardware_runs",
+        "hardware_report",
+        "page",
+    }  # labelled as its classifier
 
     study.install("matplotlib", "99")
     assert new() == {"rl_report", "classification_report", "hardware_report", "page"}

@@ -11,25 +11,21 @@ import numpy as np
 
 from metavqc.params import template_folder
 from metavqc.pipeline.code import LIBRARIES
+from metavqc.sources import Sources
 
 # Notes what each job has imported by the time it ends, beside what its name hashes.
 SPY = """
 import json, os, sys
 def spy(status, leave=os._exit):
-    if "metavqc.pipeline.runner" in sys.orig_argv:
-        order = json.load(open(f".snakemake/orders/{sys.argv[1]}.json"))
+    if orders := sys.modules.get("metavqc.pipeline.orders"):
+        order = orders.read(sys.argv[1])
         modules = {name: getattr(module, "__file__", "") for name, module in sys.modules.items()}
         with open(f"../imports/{sys.argv[1]}", "w") as file:
-            json.dump([order["task"], list(json.load(open(order["code"]))), modules], file)
+            json.dump([order["rule"], list(orders.read(order["code"])), modules], file)
     leave(status)
 os._exit = spy
 """
-RUNNER = {
-    "__main__",
-    "metavqc.layout",
-    "metavqc.sources",
-    "metavqc.store.runs",
-}  # these compute nothing
+RUNNER = set(Sources().reach(["metavqc.pipeline.runner"]).files)  # these compute nothing
 
 
 def rows(path):
@@ -48,7 +44,7 @@ def check_hashed_sources(notes):
     tasks = set()
     for note in notes.iterdir():
         task, hashed, modules = json.loads(note.read_text())
-        tasks.add(task.rpartition(".")[2])
+        tasks.add(task)
         own = {name for name in modules if name.startswith("metavqc")} - RUNNER
         assert not {name for name in own if modules[name] not in hashed}, note.name
         if "numba" in modules:
@@ -66,6 +62,7 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     (tmp_path / "home").symlink_to("nowhere")  # nobody can write under it, not even root
     study.env["HOME"] = str(tmp_path / "home")
     study.env.pop("XDG_CACHE_HOME", None)
+    study.env["METAVQC_WORKERS"] = "0"  # so that each job shows its own imports
     points = np.random.default_rng(0).normal(size=(60, 2))
     table = "x,y,sign\n" + "".join(f"{x},{y},{x > 0}\n" for x, y in points)
     (study / "<b>=1+1 $(x).csv").write_text(table)
@@ -79,7 +76,7 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     assert "metavqc data breastmnist" in study.run("dvc repro")
     assert "&lt;b&gt;=1+1" in (study / "reports/index.html").read_text()
     assert [row["optimizer"] for row in rows(study / "reports/rl/summary.csv")] == ["pso", "ga"]
-    assert len(check_hashed_sources(tmp_path / "imports")) == 10
+    assert len(check_hashed_sources(tmp_path / "imports")) == 12
     assert {p.suffix for p, _ in times(study.package).items() - package.items()} <= {".pyc"}
     first = study.results()
     commit(study)
@@ -89,9 +86,12 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     others = times(study / "reports/classification") | times(study / "reports/hardware")
     study.params(lambda p: p["rl"].update(seeds=[0, 1]))
     seed_1 = {f"train_policy paper_CartPole-v1_{name}_seed1" for name in ("pso", "ga")}
-    report = {"verify rl_verdicts", "draw rl_report", "page page"}
+    report = {"collect rl_runs", "verify rl_verdicts", "draw rl_report", "page page"}
     assert study.jobs("snakemake") == seed_1 | report
-    assert "seed0" not in max(study.folder.glob("logs/rl/rl_v*"), key=os.path.getmtime).read_text()
+    assert (
+        "seed0"
+        not in max(study.folder.glob("logs/metavqc/rl/rl_v*"), key=os.path.getmtime).read_text()
+    )
     second = study.results()
     assert not study.jobs("dvc repro")
     assert study.results() == second
@@ -118,7 +118,8 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     assert clone.results() == first
     assert (clone / "data/live/paid.txt").read_text() == "kept"
     clone.params(lambda p: p["hardware"].update(shots=32))
-    emulation = {"emulate paper_b-1-1-x_pso-8_seed0", "draw hardware_report", "page page"}
+    emulation = {"emulate paper_b-1-1-x_pso-8_seed0", "page page"}
+    emulation |= {"collect hardware_runs", "draw hardware_report"}
     assert clone.jobs("dvc repro") == emulation
 
     # A removed seed leaves no row behind, and its runs stay until they are pruned.
@@ -145,13 +146,13 @@ def test_experiments_plugins_and_upgrades_through_dvc(make_study):
         lambda p: p["rl"]["presets"]["paper"].update(optimizers=["pso", "mine:MyOptimizer"])
     )
     study.run("dvc repro && git add -A && git commit -qm results")
-    report = {"verify rl_verdicts", "draw rl_report", "page page"}
+    report = {"collect rl_runs", "verify rl_verdicts", "draw rl_report", "page page"}
     key = "rl.presets.paper.defaults.settings.pso.population"
     pso = {"train_policy paper_CartPole-v1_pso_seed0", *report}
 
     assert study.jobs(f"dvc exp run --temp --name seven -S {key}=7") == pso
     assert study.run("git status --short") == ""
-    assert study.jobs("snakemake -n -R verify") == report
+    assert study.jobs("snakemake -n -R verify") == report - {"collect rl_runs"}
     assert "CartPole-v1.paper.pso.p_max" in study.run("dvc metrics diff HEAD seven")
 
     study.run(f"dvc exp run --queue --name eight -S {key}=8 && dvc exp run --run-all")

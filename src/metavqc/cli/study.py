@@ -2,7 +2,6 @@
 
 import gc
 import shlex
-import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -12,47 +11,48 @@ import typer
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the study goes.")],
 ) -> None:
-    """Write a study folder in which `dvc repro` runs."""
+    """Write a study folder in which `dvc repro` runs, or upgrade that of an earlier release."""
     from metavqc.pipeline.scaffold import write_study
 
-    write_study(folder)
-    print(f"Wrote a study. Edit its params.yaml, then: cd {shlex.quote(str(folder))} && dvc repro")
+    notes = write_study(folder)
+    fresh = f"Wrote a study. Edit its params.yaml, then: cd {shlex.quote(str(folder))} && dvc repro"
+    print("\n".join(notes) or fresh)
 
 
 def plan() -> None:
-    """Check params.yaml, count the runs that are due, and list them in data/plans."""
+    """Check params.yaml, count the runs that are due, and put the data under DVC."""
     gc.disable()  # every `dvc repro` waits for this command, which makes no garbage to speak of
+    from metavqc.pipeline import scaffold, unsaved, workspace
     from metavqc.pipeline.plan import Plan
 
+    scaffold.require_current()
+    workspace.provide_cache_folder()
+    unsaved.reconcile()
     planned = Plan()
-    planned.write()
-    for name, study in planned.studies.items():
-        if study.drawn:
-            print(f"{name}: {len(study.runs)} runs, {sum(map(planned.is_due, study.runs))} due")
-    for note in planned.notes():
+    planned.settle()
+    notes = planned.record()
+    for name in planned.studies:
+        runs = planned.runs(name)
+        print(f"{name}: {len(runs)} runs, {sum(not job.done for job in runs)} due")
+    for note in planned.notes() + notes:
         print(note)
 
 
 def prune(
     yes: Annotated[bool, typer.Option("--yes", help="Delete them; otherwise only list.")] = False,
 ) -> None:
-    """List or delete the runs that params.yaml and the code no longer name."""
-    from metavqc.pipeline.plan import Plan
-    from metavqc.pipeline.prune import unplanned
-    from metavqc.pipeline.workspace import lock
-    from metavqc.store.runs import RECORD
+    """List or delete the runs that params.yaml, suite.yaml and the code no longer name."""
+    from metavqc.pipeline import prune, workspace
 
-    planned = Plan()
-    with lock("metavqc prune"):
-        paths = unplanned(planned)
+    held = workspace.lock("metavqc prune")
+    try:
+        paths = prune.unplanned()
         for path in paths:
             print(path)
-            if yes and path.is_dir():
-                # Its record goes first, so that a half-deleted run does not pass for finished.
-                (path / RECORD).unlink(missing_ok=True)
-                shutil.rmtree(path)
-            elif yes:
-                path.unlink()
+        if yes:
+            prune.delete(paths)
+    finally:
+        held.release()
     if not paths:
         print("Nothing to prune.")
     elif yes:

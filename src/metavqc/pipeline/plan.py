@@ -1,78 +1,105 @@
 """Turns params.yaml into jobs. No job runs until the whole plan is known to be valid."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from metavqc.errors import UserError
-from metavqc.layout import FEATURES, LIVE, PARAMS, PLANS, RAW, REPORTS, RUNS, TUNING
+from metavqc.layout import PARAMS, PLANS, REPORTS, RUNS, TUNING
 from metavqc.params import STUDIES, parse_section, read_params
+from metavqc.pipeline import studies, versioning
 from metavqc.pipeline.jobs import Job, Jobs, slug
-from metavqc.plugins import is_plugin
-from metavqc.store.files import checksum, write_bytes
-from metavqc.store.runs import RECORD
+from metavqc.schema import unknown
+from metavqc.store.files import write_bytes
 
-MAX_RUNS = 200_000  # in one study
-FEW_SEEDS = 100
-
-
-@dataclass
-class Study:
-    runs: list[Job] = field(default_factory=list)
-    features: dict[str, Job] = field(default_factory=dict)  # by run folder
-    drawn: Job | None = None  # None where params.yaml leaves the study out
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Plan:
-    def __init__(self) -> None:
-        params = read_params(PARAMS)
-        self.sections = {name: parse_section(name, params) for name in params}
+    def __init__(self, path: Path = PARAMS, params: dict[str, Any] | None = None) -> None:
+        """The plan of a parameter file, or of `params` in its place."""
+        params = read_params(path) if params is None else params
+        self.reports = REPORTS if path == PARAMS else REPORTS / slug([path.stem])
+        self.sections = {name: parse_section(name, params) for name in STUDIES if name in params}
         self.jobs = Jobs()
-        self.studies = {name: Study() for name in STUDIES}
-        self.absent: dict[str, str] = {}  # data set to the command that gets it
-        self._trained: list[tuple[Any, Job]] = []
-        self._checksum = cache(lambda path: checksum(path.read_bytes()))
-        self._due: dict[Job, bool] = {}
-        if "rl" in self.sections:
-            self._plan_rl(self.sections["rl"])
-        if "classification" in self.sections:
-            self._plan_classification(self.sections["classification"])
-        if "hardware" in self.sections:
-            self._plan_hardware(self.sections["hardware"])
-        drawn = {name: study.drawn for name, study in self.studies.items() if study.drawn}
-        self.page = self.jobs.add(
+        self.studies: dict[str, studies.Study] = {}
+        self.deliveries: list[Job] = []  # the copies to fixed names in reports/
+        drawn = {}
+        for name in STUDIES:
+            table = report = None
+            if name in self.sections:
+                self.studies[name] = getattr(studies, name)(
+                    self.sections[name], self.jobs, self.studies
+                )
+                table, report = self._plan_report(name)
+                drawn[name] = report
+            self._deliver(f"{name}_table", table, self.reports / name / "runs.csv")
+            self._deliver(f"{name}_report", report, self.reports / name / "summary.csv")
+            self._target(name, [name])
+        outputs = {name: job.output for name, job in drawn.items()}
+        page = self.jobs.add(
             "page",
             ["page"],
             f"{RUNS}/page/{{}}.zip",
-            {"drawn": {name: job.output for name, job in drawn.items()}},
+            {"drawn": outputs, "reports": str(self.reports)},
             needs=list(drawn.values()),
-            summary=True,
         )
-        self.targets = {name: self._target(name, [name]) for name in STUDIES}
-        self.targets["all"] = self._target("all", STUDIES, self.page)
+        self._deliver("index", page, self.reports / "index.html")
+        self._target("all", STUDIES)
 
-    def is_due(self, job: Job) -> bool:
-        """Whether a job has to run. A file that exists is up to date."""
-        if job not in self._due:
-            outdated = job.summary and any(map(self.is_due, job.needs))
-            self._due[job] = outdated or not os.path.exists(job.output)
-        return self._due[job]
+    def runs(self, study: str, **wanted: Any) -> list[Job]:
+        """The runs that have each wanted value, or one of a list of them."""
+        if study not in self.studies:
+            raise UserError(unknown("study", study, self.studies))
+        runs = self.studies[study].runs
+        for key, value in wanted.items():
+            if not any(key in run.keys for run in runs):
+                raise UserError(unknown("key", key, {name: 0 for run in runs for name in run.keys}))
+            values = value if isinstance(value, list | tuple | range) else [value]
+            choices = dict.fromkeys(str(run.keys[key]) for run in runs if key in run.keys)
+            runs = [run for run in runs if run.keys.get(key) in values]
+            if not runs:
+                raise UserError(unknown(key, value, choices))
+        return _distinct(run.job for run in runs)
 
-    def write(self) -> None:
-        """Lists each target's outputs in a file, which is how DVC sees every change."""
-        for name, target in self.targets.items():
-            jobs = target.needs if name in STUDIES else [self.page]
-            content = "\n".join(job.output for job in jobs).encode() + b"\n"
+    def settle(self) -> None:
+        """Makes it true, for Snakemake too, that a file that exists is up to date.
+
+        A summary of a run that is gone is deleted. Times that a checkout or a copy has put in the
+        future, or a summary's before its inputs', are set to now.
+        """
+        times: dict[Job, float] = {}  # of the outputs that exist
+        for job in self.jobs.by_name.values():
+            if job.rule in ("deliver", "check") or not job.done:
+                continue
+            sources = [need for need in job.needs if job.summary]
+            if any(need not in times and need.rule != "features" for need in sources):
+                Path(job.output).unlink(missing_ok=True)
+                continue
+            times[job] = os.path.getmtime(job.output)
+            if not max((times.get(n, 0) for n in sources), default=0) <= times[job] <= time.time():
+                os.utime(job.output)
+                times[job] = os.path.getmtime(job.output)
+
+    def record(self) -> list[str]:
+        """Shows DVC the data, and what each stage is to make. Returns notes for the user."""
+        for name in (*STUDIES, "all"):
+            job = self.jobs.by_name["index" if name == "all" else f"{name}_report"]
+            content = "".join(f"{need.output}\n" for need in job.needs).encode() or b"\n"
             path = PLANS / f"{name}.txt"
-            if not path.is_file() or path.read_bytes() != content:
+            if self.reports == REPORTS and (not path.is_file() or path.read_bytes() != content):
                 write_bytes(path, content)
+        features = (job for job in self.jobs.by_name.values() if job.rule == "features")
+        return versioning.track({Path(p) for job in features for p in job.data}, self.jobs.noted)
 
     def notes(self) -> list[str]:
-        notes = [f"{name} is absent; get it with `{how}`" for name, how in self.absent.items()]
-        if "hardware" in self.sections and "classification" not in self.sections:
+        study = self.studies.get("classification")
+        absent = study.more["absent"] if study else {}
+        notes = [f"{name} is absent; get it with `{how}`" for name, how in absent.items()]
+        if "hardware" in self.studies and not (study or self.studies["hardware"].runs):
             notes.append("hardware has nothing to run without a `classification` section")
         return notes
 
@@ -84,205 +111,94 @@ class Plan:
             raise UserError(f"{PARAMS} has no `rl` section to tune")
         searches = {}
         for search in default_searches(self.sections["rl"]):
-            label = [search.base.task.environment, search.base.optimizer]
-            searches[f"{REPORTS}/tuning/{slug(label)}"] = self.jobs.add(
+            label, settings = [search.problem, search.method], search.model_dump(mode="json")
+            searches[f"{self.reports}/tuning/{slug(label)}"] = self.jobs.add(
                 "search",
                 ["search", *label],
                 f"{TUNING}/{{}}.zip",
-                {"search": search.model_dump(mode="json")},
-                modules=[*search.base.plugins(), _optimizer_module(search.base.optimizer)],
+                {"search": settings},
+                modules=["metavqc.studies.rl.validation", *studies.optimizer_modules(search.base)],
+                plugins=studies.plugins(search.base, settings),
+                data=studies.named_files(settings),
             )
-        others = {folder: job.output for folder, job in searches.items()}
-        arguments = {"runs": [], "drawn": {}, "others": others}
-        return self.jobs.target("tune", arguments, list(searches.values()))
+        sources = {folder: job.output for folder, job in searches.items()}
+        return self.jobs.fixed("deliver", "tune", {"sources": sources}, list(searches.values()))
 
-    def _plan_rl(self, section: Any) -> None:
-        _check_size("rl", section)
-        folder, compiled = f"{RUNS}/rl", {}
-        for config in section.runs():
-            settings = config.model_dump(mode="json")
-            cell = (config.preset, config.task.environment, config.optimizer)
-            if cell not in compiled:
-                compiled[cell] = self.jobs.add(
-                    "compile_policy",
-                    [config.task.environment],
-                    f"{folder}/compiled/{{}}.npz",
-                    {"spec": config.task.model_dump(mode="json")},
-                    modules=set(config.plugins()) - {config.optimizer},
-                )
-            job = self.jobs.add(
-                "train_policy",
-                [*cell, f"seed{config.seed}"],
-                f"{folder}/{{}}/{RECORD}",
-                {"config": settings, "compiled": compiled[cell].output},
-                needs=[compiled[cell]],
-                modules=[*config.plugins(), _optimizer_module(config.optimizer)],
-            )
-            self.studies["rl"].runs.append(job)
-        for job in filter(self.is_due, _distinct(compiled.values())):
-            _check_environment(job.arguments["spec"])
-        self._plan_report("rl", self._plan_verdicts("rl"))
-
-    def _plan_classification(self, section: Any) -> None:
-        from metavqc.classification.data import catalogue
-
-        present = []
-        for spec in section.listed():
-            # A user's file counts as present, so that a wrong path is an error.
-            if catalogue.is_file(spec.dataset) or catalogue.is_present(spec.dataset, RAW):
-                present.append(spec.dataset)
-            else:
-                self.absent[spec.name] = catalogue.fetch_command(spec.dataset)
-        _check_size("classification", section, present)
-        folder, study = f"{RUNS}/classification", self.studies["classification"]
-        prepared: dict[tuple[object, ...], tuple[Job, Job | None]] = {}
-        for config in section.runs(present):
-            cell = (config.preset, config.data.name, config.method, config.reading)
-            if cell not in prepared:
-                features = self.jobs.add(
-                    "features",
-                    [config.data.name],
-                    f"{FEATURES}/{{}}.npz",
-                    {"spec": config.data.model_dump(mode="json")},
-                    data=self._checksums(catalogue.source_files(config.data, RAW)),
-                )
-                prepared[cell] = features, self._plan_circuit(config.circuit)
-            features, compiled = prepared[cell]
-            job = self.jobs.add(
-                "train_classifier",
-                [*cell, f"seed{config.seed}"],
-                f"{folder}/{{}}/{RECORD}",
-                {
-                    "config": config.model_dump(mode="json"),
-                    "features": features.output,
-                    "compiled": compiled and compiled.output,
-                },
-                needs=[features, compiled] if compiled else [features],
-                modules=[*config.plugins(), *map(_optimizer_module, config.optimizers())],
-            )
-            study.runs.append(job)
-            study.features[job.folder] = features
-            self._trained.append((config, job))
-        self._plan_report(
-            "classification", self._plan_verdicts("classification"), absent=self.absent
+    def _plan_report(self, name: str) -> tuple[Job, Job]:
+        """The jobs that collect a study's table and draw its report."""
+        study, runs = self.studies[name], self.runs(name)
+        folders = [job.folder for job in runs]
+        features = {run.job.folder: run.features.output for run in study.runs if run.features}
+        prepared = _distinct(run.features for run in study.runs)
+        table = self.jobs.add(
+            "collect",
+            [name, "runs"],
+            f"{RUNS}/{name}/collected/{{}}.csv",
+            {"study": name, "runs": folders},
+            needs=runs,
         )
-
-    def _plan_circuit(self, circuit: Any) -> Job | None:
-        return circuit and self.jobs.add(
-            "compile_classifier",
-            [circuit.ansatz],
-            f"{RUNS}/classification/compiled/{{}}.npz",
-            {"spec": circuit.model_dump(mode="json")},
-            modules=filter(is_plugin, [circuit.ansatz]),
-        )
-
-    def _plan_hardware(self, section: Any) -> None:
-        from metavqc.studies.hardware.live import collected
-
-        job_of = {id(config): job for config, job in self._trained}
-        for config, trained in section.runs([config for config, _ in self._trained]):
-            classifier = job_of[id(trained)]
-            features = self.studies["classification"].features[classifier.folder]
-            job = self.jobs.add(
-                "emulate",
-                [trained.preset, trained.data.name, trained.method, f"seed{trained.seed}"],
-                f"{RUNS}/hardware/{{}}/{RECORD}",
-                {
-                    "config": config.model_dump(mode="json"),
-                    "classifier": classifier.folder,
-                    "features": features.output,
-                },
-                needs=[classifier, features],
-                data=self._checksums(config.files()),
+        verified = None
+        if study.verified:
+            verifier = f"metavqc.studies.{name}.verify"
+            version = self.jobs.codebase.code([verifier]).digest
+            verified = self.jobs.add(
+                "verify",
+                [name, "verdicts"],
+                f"{RUNS}/{name}/verified/{{}}.json",
+                {"verifier": verifier, "version": version, "runs": folders, "features": features},
+                needs=runs + prepared,
+                modules=[verifier],
             )
-            self.studies["hardware"].runs.append(job)
-        self._plan_report("hardware", None, absent=self.absent, live=collected(LIVE))
-
-    def _plan_verdicts(self, name: str) -> Job:
-        study, verifier = self.studies[name], f"metavqc.studies.{name}.verify"
-        return self.jobs.add(
-            "verify",
-            [name, "verdicts"],
-            f"{RUNS}/{name}/verified/{{}}.json",
-            {
-                "verifier": verifier,
-                "version": self.jobs.sources.code([verifier]).digest,
-                "runs": [job.folder for job in study.runs],
-                "features": {run: job.output for run, job in study.features.items()},
-            },
-            needs=_distinct(study.runs, study.features.values()),
-            modules=[verifier],
-            summary=True,
-        )
-
-    def _plan_report(self, name: str, verified: Job | None, **more: Any) -> None:
-        study = self.studies[name]
-        checked = [verified] if verified else []
-        behind = _distinct(study.runs, *(job.needs for job in study.runs), checked)
-        versions = {key: value for job in behind for key, value in job.code.versions.items()}
+        behind = _distinct([*runs, *(need for job in runs for need in job.needs), verified])
+        codes = {job.code.digest: job.code for job in behind}.values()
         inputs = {
             "section": self.sections[name].model_dump(mode="json", exclude_unset=True),
-            "runs": [job.folder for job in study.runs],
-            "features": {run: job.output for run, job in study.features.items()},
+            "table": table.output,
+            "features": features,
             "provenance": {
-                "versions": dict(sorted(versions.items())),
-                "checksums": {path: value for job in behind for path, value in job.data.items()},
+                "versions": dict(sorted({i for code in codes for i in code.versions.items()})),
+                "checksums": {p: s for job in behind if not job.note for p, s in job.data.items()},
             },
         }
-        study.drawn = self.jobs.add(
+        return table, self.jobs.add(
             "draw",
             [name, "report"],
             f"{RUNS}/{name}/drawn/{{}}.zip",
-            {"study": name, "inputs": inputs | more, "verdicts": verified and verified.output},
-            needs=_distinct(study.runs, study.features.values(), checked),
-            modules=[f"metavqc.report.{name}.chapter"],
-            summary=True,
-        )
-
-    def _target(self, name: str, studies: Sequence[str], page: Job | None = None) -> Job:
-        drawn = {study: self.studies[study].drawn for study in studies}
-        reports = [job for job in drawn.values() if job]
-        return self.jobs.target(
-            name,
             {
-                "runs": [job.folder for study in studies for job in self.studies[study].runs],
-                "drawn": {study: job and job.output for study, job in drawn.items()},
-                "others": {str(REPORTS): page.output} if page else {},
+                "study": name,
+                "inputs": inputs | study.more,
+                "verdicts": verified and verified.output,
             },
-            needs=_distinct(*(job.needs for job in reports), reports, [page] if page else []),
+            needs=_distinct([table, verified, *prepared]),
+            modules=[f"metavqc.report.{name}.chapter"],
         )
 
-    def _checksums(self, paths: Iterable[Path]) -> dict[str, str]:
-        return {str(path): self._checksum(path) for path in paths}
+    def _deliver(self, name: str, source: Job | None, output: Path) -> None:
+        """A study that is left out has no source, and gets blank files under its output's name."""
+        arguments = {"sources": {str(output.parent): source.output if source else output.name}}
+        job = self.jobs.fixed("deliver", name, arguments, _distinct([source]), str(output))
+        self.deliveries.append(job)
+
+    def _target(self, name: str, names: Iterable[str]) -> None:
+        runs = [job.folder for study in names if study in self.studies for job in self.runs(study)]
+        self.jobs.fixed("check", name, {"target": name, "runs": runs}, [])
 
 
-def _optimizer_module(name: str) -> str:
-    """Optimizers load by name, so no import leads to the one that a run uses."""
-    return name if is_plugin(name) else f"metavqc.optimizers.{name}"
+def load_runs(study: str, params: str | Path = PARAMS) -> "pd.DataFrame":
+    """A row for each run that `params` plans for a study, as in reports/<study>/runs.csv.
 
+    Call it in the study's folder, once the runs are trained.
+    """
+    from metavqc.report.runs import collect
 
-def _check_size(study: str, section: Any, *arguments: Any) -> None:
-    """Refuses a mistyped number of seeds before it takes minutes to plan."""
-    if len(section.seeds) < FEW_SEEDS:
-        return
-    per_seed = len(section.model_copy(update={"seeds": section.seeds[:1]}).runs(*arguments))
-    if per_seed * len(section.seeds) > MAX_RUNS:
+    runs = Plan(Path(params)).runs(study)
+    if due := sum(not job.done for job in runs):
         raise UserError(
-            f"{study}.seeds: {len(section.seeds):,} seeds of {per_seed:,} runs each "
-            f"pass the limit of {MAX_RUNS:,} runs in a study"
+            f"{due} of the {len(runs)} runs that {params} plans for {study} are yet to be trained; "
+            f"run `dvc repro {study}`"
         )
+    return collect(study, [job.folder for job in runs])
 
 
-def _check_environment(spec: dict[str, Any]) -> None:
-    """Gymnasium is slow to import, so only a task that is yet to be compiled is checked."""
-    from metavqc.environments.real import make_env
-    from metavqc.studies.rl.config import TaskSpec
-
-    try:
-        make_env(TaskSpec.parse(spec)).close()
-    except UserError as error:
-        raise UserError(f"rl.environments: {error}") from None
-
-
-def _distinct(*groups: Iterable[Job]) -> list[Job]:
-    return list(dict.fromkeys(job for group in groups for job in group))
+def _distinct(jobs: Iterable[Job | None]) -> list[Job]:
+    return list(dict.fromkeys(filter(None, jobs)))

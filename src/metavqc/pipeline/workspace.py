@@ -1,33 +1,33 @@
 """A study folder's lock, and a cache folder for users whose home cannot be written."""
 
-import fcntl
 import os
 import socket
 import tempfile
 from pathlib import Path
-from typing import IO
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from metavqc.errors import UserError
-from metavqc.layout import LOCK
+from metavqc.layout import SCRATCH
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
-def lock(doing: str) -> IO[str]:
-    """Holds the study until the file is closed. The kernel frees it if the process is killed."""
-    LOCK.parent.mkdir(exist_ok=True)
-    file = LOCK.open("a+")
+def lock(doing: str) -> "BaseFileLock":
+    """Holds the study until it is released. The kernel frees it if the process is killed."""
+    from filelock import FileLock, Timeout  # `metavqc plan` is spared its import
+
+    held, holder = FileLock(SCRATCH / "study.lock", timeout=0), SCRATCH / "holder.txt"
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
+        held.acquire()
+    except Timeout:
         raise UserError(
-            f"this study is in use by {LOCK.read_text()}; wait for it to end, or stop it"
+            f"this study is in use by {holder.read_text()}; wait for it to end, or stop it"
         ) from None
-    file.truncate(0)
-    file.write(f"process {os.getpid()} on {socket.gethostname()}, {doing}")
-    file.flush()
-    return file
+    holder.write_text(f"process {os.getpid()} on {socket.gethostname()}, {doing}")
+    return held
 
 
 def provide_cache_folder() -> None:

@@ -1,42 +1,88 @@
-"""What every target does: checks its runs, and copies their report to the fixed names."""
+"""Copies tables and reports to their fixed names. It deletes only files that it wrote."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from metavqc.layout import FEATURES, REPORTS, RUNS
+from metavqc.errors import UserError
 from metavqc.pipeline.bundle import unpack
 from metavqc.store import files
-from metavqc.store.runs import check_run
 
-# dvc.yaml names these for every study, also for one that params.yaml leaves out.
 FOLDERS = ("plots", "tables", "figures")
-BLANK = {"summary.csv": b"\n", "metrics.json": b"{}\n", **{f"{n}/.keep": b"" for n in FOLDERS}}
+# It lists our files in those folders, and hides all others from DVC, whose checkout deletes them.
+MANIFEST = ".dvcignore"
+# dvc.yaml names these for every study, also for one that params.yaml leaves out.
+BLANK = {
+    "runs.csv": {"runs.csv": b"\n"},
+    "summary.csv": {"summary.csv": b"\n", "metrics.json": b"{}\n"},
+}
 
 
-def run(runs: list[str], drawn: dict[str, str | None], others: dict[str, str]) -> None:
-    """`drawn` has each study's bundle, or None. `others` has more bundles, by their folder."""
-    for folder in runs:
-        check_run(Path(folder))
-    for study, bundle in drawn.items():
-        _deliver_study(study, unpack(Path(bundle)) if bundle else BLANK)
-    for folder, bundle in others.items():
-        _copy(unpack(Path(bundle)), Path(folder))
+def run(sources: dict[str, str]) -> None:
+    """`sources` has what to copy, by the folder that it goes to."""
+    for name, source in sources.items():
+        folder, contents = Path(name), _contents(source)
+        for partial in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
+            partial.unlink()
+        if MANIFEST in contents:
+            for file in _written(folder) - set(contents):
+                (folder / file).unlink(missing_ok=True)
+        for file, content in contents.items():
+            # An unchanged file is left alone, so that its time says when it last changed.
+            if not _holds(folder / file, content):
+                files.write_bytes(folder / file, content)
 
 
-def _deliver_study(study: str, contents: dict[str, bytes]) -> None:
-    report = REPORTS / study
-    for folder in (FEATURES, RUNS / study, *(report / name for name in FOLDERS)):
-        folder.mkdir(parents=True, exist_ok=True)
-    _copy({name: content for name, content in contents.items() if name != "page.json"}, report)
-    for path in [path for name in FOLDERS for path in (report / name).iterdir()]:
-        if path.is_file() and path.relative_to(report).as_posix() not in contents:
-            path.unlink()
+def is_delivered(sources: dict[str, str]) -> bool:
+    try:
+        return all(
+            _holds(Path(folder, file), content)
+            for folder, source in sources.items()
+            for file, content in _contents(source).items()
+        )
+    except (FileNotFoundError, UserError):  # the source is yet to be made, or damaged
+        return False
 
 
-def _copy(contents: dict[str, bytes], folder: Path) -> None:
-    """Leaves an unchanged file alone, so that its time says when it last changed."""
-    for partial in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
-        partial.unlink()
-    for name, content in contents.items():
-        path = folder / name
-        if not path.is_file() or path.read_bytes() != content:
-            files.write_bytes(path, content)
+def withdraw(output: Path) -> bool:
+    """Deletes the copy that `output` is part of. Says whether there was one."""
+    beside = {
+        "summary.csv": {"metrics.json", *_written(output.parent)},
+        "index.html": {"headlines.txt"},
+    }
+    paths = [output.parent / name for name in (output.name, *beside.get(output.name, ()))]
+    found = [path for path in paths if path.exists()]
+    for path in found:
+        path.unlink()
+    return bool(found)
+
+
+def manifest(names: Iterable[str]) -> bytes:
+    lines = ["# Written by metavqc. Other files in these folders are yours."]
+    lines += [f"/{folder}/*" for folder in FOLDERS]
+    lines += [f"!/{name}" for name in sorted(names) if name.partition("/")[0] in FOLDERS]
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def _contents(source: str) -> dict[str, bytes]:
+    """Each file by its name. The manifest comes first, so that a kill leaves none unlisted."""
+    if source in BLANK:
+        contents = dict(BLANK[source])
+    elif source.endswith(".csv"):
+        contents = {"runs.csv": Path(source).read_bytes()}
+    else:
+        contents = unpack(Path(source))
+    if "metrics.json" not in contents:
+        return contents
+    contents.pop("page.json", None)
+    used = {name.partition("/")[0] for name in contents}
+    contents |= {f"{folder}/.keep": b"" for folder in FOLDERS if folder not in used}
+    return {MANIFEST: manifest(contents), **contents}
+
+
+def _written(folder: Path) -> set[str]:
+    lines = (folder / MANIFEST).read_text().splitlines() if (folder / MANIFEST).exists() else []
+    return {line[2:] for line in lines if line.startswith("!/") and ".." not in line}
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content

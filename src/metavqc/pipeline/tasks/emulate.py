@@ -1,4 +1,4 @@
-"""One trained classifier on the emulated devices."""
+"""One trained circuit on the emulated devices."""
 
 from pathlib import Path
 from typing import Any
@@ -9,5 +9,6 @@ from metavqc.studies.hardware import study
 from metavqc.studies.hardware.settings import Config
 
 
-def run(config: dict[str, Any], classifier: str, features: str) -> Run:
-    return study.run(Config.parse(config), Path(classifier), read_arrays(Path(features)))
+def run(config: dict[str, Any], trained: str, features: str | None) -> Run:
+    data = [read_arrays(Path(features))] if features else []
+    return study.run(Config.parse(config), Path(trained), *data)

@@ -8,9 +8,9 @@ from metavqc.store.runs import Run
 from metavqc.studies.classification.settings import Config
 from metavqc.studies.classification.train import train
 
-RESUMES = True
+RESUMES = CONTINUES = True
 
 
-def run(config: dict[str, Any], features: str, compiled: str | None, checkpoint: Path) -> Run:
+def run(config: dict[str, Any], features: str, compiled: str | None, **resuming: Any) -> Run:
     program = read_arrays(Path(compiled)) if compiled else None
-    return train(Config.parse(config), read_arrays(Path(features)), program, checkpoint=checkpoint)
+    return train(Config.parse(config), read_arrays(Path(features)), program, **resuming)

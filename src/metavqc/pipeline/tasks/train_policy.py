@@ -8,8 +8,8 @@ from metavqc.store.runs import Run
 from metavqc.studies.rl.config import Config
 from metavqc.studies.rl.train import train
 
-RESUMES = True
+RESUMES = CONTINUES = True
 
 
-def run(config: dict[str, Any], compiled: str, checkpoint: Path) -> Run:
-    return train(Config.parse(config), read_arrays(Path(compiled)), checkpoint=checkpoint)
+def run(config: dict[str, Any], compiled: str, **resuming: Any) -> Run:
+    return train(Config.parse(config), read_arrays(Path(compiled)), **resuming)

@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from metavqc.errors import UserError
+from metavqc.pipeline import unsaved
 from metavqc.store import files
 from metavqc.store.runs import RECORD
 
@@ -33,6 +34,7 @@ def run(verifier: str, version: str, runs: list[str], features: dict[str, str]) 
             for earlier in [*folder.glob("verdict-*.json"), *folder.glob(".verdict-*")]:
                 earlier.unlink()
             files.write_json(stored, verdict)
+            unsaved.keep(stored)
     failed = [f"{name} ({said['detail']})" for name, said in verdicts.items() if not said["ok"]]
     if failed:
         raise UserError(
