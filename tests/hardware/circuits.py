@@ -12,8 +12,10 @@ SNAPSHOTS = [
     "garnet_2026-05-05",
     "ankaa3_2025-06-30",
     "ankaa3_2026-04-01",
+    "cepheus1-108q_2026-04-16",
     "cepheus1-108q_2026-05-05",
 ]
+IONQ = "ionq-forte-enterprise_2026-05-03"
 TRAPS = {"ms": ["GPI", "GPI2", "MS"], "zz": ["GPI", "GPI2", "ZZ"], "xx": ["prx", "xx", "rz"]}
 
 

@@ -25,7 +25,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """Trains a small classifier of a named kind once, and returns its folder."""
+    """Trains a small model of a named kind once, and returns its folder."""
     kinds = {
         "pso": "wdbc --preset paper --set evaluations=500",
         "adam": "wdbc --preset paper --optimizer adam --set settings.epochs=3",
@@ -34,12 +34,19 @@ def trained(tmp_path_factory):
         "tuned three": "digits --preset tuned --classes 0,1,2 --set evaluations=200",
         "control": "wdbc --preset paper --optimizer majority",
     }
+    policies = {
+        "grid": "MiniGrid-Empty-5x5-v0 --steps 100000",
+        "pole": "CartPole-v1 --steps 20000 --set device=garnet --set shots=1024",
+        "swing": "Pendulum-v1 --steps 2000",
+        "network": "CartPole-v1 --preset classical --steps 2000",
+    }
     root = tmp_path_factory.mktemp("trained")
 
     def train(kind):
         if not (root / kind).exists():
+            command = f"classify {kinds[kind]}" if kind in kinds else f"rl {policies[kind]}"
             with pytest.raises(SystemExit, match="0"):
-                main(["classify", *kinds[kind].split(), "--out", str(root / kind)])
+                main([*command.split(), "--out", str(root / kind)])
         return root / kind
 
     return train

@@ -24,7 +24,7 @@ def schema(name, **fields):
 
 
 def run_qasm(source):
-    """The measured qubits, highest first, and the chance of each of their bit strings."""
+    """The measured qubits, highest first, and the probability of each of their bit strings."""
     makers = {
         "prx": lambda t, p: cirq.PhasedXPowGate(exponent=t / np.pi, phase_exponent=p / np.pi),
         "rx": cirq.rx,
@@ -44,8 +44,10 @@ def run_qasm(source):
     first = [cirq.LineQubit(q) for q in measured]
     order = first + sorted(circuit.all_qubits() - set(first))
     state = circuit.final_state_vector(qubit_order=order)
-    chances = (abs(state) ** 2).reshape(2 ** len(first), -1).sum(axis=1)
-    return measured, {format(i, f"0{len(first)}b"): min(float(p), 1) for i, p in enumerate(chances)}
+    probabilities = (abs(state) ** 2).reshape(2 ** len(first), -1).sum(axis=1)
+    return measured, {
+        format(i, f"0{len(first)}b"): min(float(p), 1) for i, p in enumerate(probabilities)
+    }
 
 
 class Service:
@@ -95,9 +97,11 @@ class Service:
             if len(sources) > 1:
                 self._write_set(number, shots, failed, inline)
             elif not any(failed):
-                measured, chances = run_qasm(sources[0])
+                measured, probabilities = run_qasm(sources[0])
                 rows = [
-                    list(map(int, b)) for b, p in chances.items() for _ in range(round(p * shots))
+                    list(map(int, b))
+                    for b, p in probabilities.items()
+                    for _ in range(round(p * shots))
                 ]
                 result = schema(
                     "gate_model_task_result",
@@ -114,7 +118,7 @@ class Service:
 
         results = []
         for i, source in enumerate(self.programs(number)):
-            measured, chances = run_qasm(source)
+            measured, probabilities = run_qasm(source)
             why = {"failureReason": "the fridge warmed", "retryable": True, "category": "DEVICE"}
             entry = (
                 schema("program_set_executable_failure", inputsIndex=0, failureMetadata=why)
@@ -122,7 +126,7 @@ class Service:
                 else schema(
                     "program_set_executable_result",
                     inputsIndex=0,
-                    measurementProbabilities=chances,
+                    measurementProbabilities=probabilities,
                     measuredQubits=measured,
                 )
             )

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
+from metavqc.hardware.catalogue import load_device
 from metavqc.hardware.compiler import compile_program
 from metavqc.hardware.emulation import distributions
 from metavqc.hardware.native import Gate
-from metavqc.hardware.properties import parse_device, read_device
+from metavqc.hardware.properties import parse_device
 
-from .circuits import SNAPSHOTS, TRAPS, cnot, program_of, random_program, trap_properties
+from .circuits import IONQ, SNAPSHOTS, TRAPS, cnot, program_of, random_program, trap_properties
 
 SHOTS = 20_000
 
@@ -73,17 +74,21 @@ def snapshots(shared, braket_sdk):
 
 
 @pytest.fixture(scope="module")
-def traps(tmp_path_factory, braket_sdk):
+def traps(tmp_path_factory, shared, braket_sdk):
     paths = [tmp_path_factory.mktemp("traps") / f"{name}.json" for name in TRAPS]
     for path in paths:
         path.write_text(json.dumps(trap_properties(path.stem)))
-    return emulate(braket_sdk, [(path, read_device(path)) for path in paths])
+    paths.append(shared / "devices" / f"{IONQ}.json")
+    # The emulator has no decay.
+    return emulate(
+        braket_sdk, [(path, replace(load_device(str(path)), gate_times=(0, 0))) for path in paths]
+    )
 
 
-@pytest.fixture(params=[*SNAPSHOTS, *TRAPS])
+@pytest.fixture(params=[*SNAPSHOTS, *TRAPS, IONQ])
 def emulated(request):
     name = request.param
-    return request.getfixturevalue("traps" if name in TRAPS else "snapshots")[name]
+    return request.getfixturevalue("snapshots" if name in SNAPSHOTS else "traps")[name]
 
 
 def test_the_emulator_accepts_our_programs_and_not_just_any(emulated):

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from metavqc.engine.program import RX, RY, RZ
+from metavqc.engine.program import RX, RY, RZ, TERM
 from metavqc.errors import UserError
 from metavqc.hardware.catalogue import KNOWN, load_device
 from metavqc.hardware.compiler import compile_program
+from metavqc.hardware.placement import best_patch
 from metavqc.hardware.properties import parse_device
 
 from .circuits import (
@@ -134,8 +135,23 @@ def test_a_device_that_is_too_small_is_named():
         compile_program(ring(5, 2), parse_device(raw, "split"))
 
 
-def test_other_observables_are_refused():
-    program = program_of(2, [])
-    program.terms["x"] = 2
-    with pytest.raises(UserError, match="must be Z on one qubit"):
-        compile_program(program, load_device("garnet"))
+def test_observables_that_clash_get_a_circuit_each():
+    terms = np.array([(0, 0, 1, 1.0), (1, 2, 1, 1.0), (2, 1, 0, 1.0)], TERM)  # Z0, Z0 X1, X0
+    compiled = compile_program(replace(program_of(2, []), terms=terms), load_device("garnet"))
+    assert [len(circuit.measured) for circuit in compiled.bind_all(np.ones((1, 2)))] == [2, 1]
+    with pytest.raises(UserError, match="need 2 circuits; bind_all"):
+        compiled.bind(np.ones((1, 2)))
+
+
+def test_the_best_line_and_patch():
+    raw = properties(fidelity=0.95)
+    for pair in ("2-5", "5-8", "8-9"):
+        raw["standardized"]["twoQubitProperties"][pair]["twoQubitGateFidelity"][0]["fidelity"] = 1
+    device = parse_device(raw, "uneven")
+    line = best_patch(device, 4, line=True)
+    assert line.qubits in [(2, 5, 8, 9), (9, 8, 5, 2)] and line.edges == [(0, 1), (1, 2), (2, 3)]
+    patch = best_patch(load_device("garnet"), 6)
+    assert len(patch.edges) == 7 and best_patch(device, 1).edges == []
+    star = replace(device, edges=dict.fromkeys([(2, 5), (4, 5), (5, 6)], 0.01))
+    with pytest.raises(UserError, match="no line of 4"):
+        best_patch(star, 4, line=True)

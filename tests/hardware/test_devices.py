@@ -7,7 +7,7 @@ from metavqc.errors import UserError
 from metavqc.hardware.catalogue import KNOWN, load_device
 from metavqc.hardware.properties import parse_device
 
-from .circuits import TRAPS, device_of, properties, trap_properties
+from .circuits import IONQ, TRAPS, device_of, properties, trap_properties
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,72 @@ def test_iqms_entries_are_read_for_what_they_are(shared):
     assert device.set_limits is None
 
 
+def test_a_benchmark_that_was_not_run_leaves_the_ordinary_one(shared):
+    device = load_device(str(shared / "devices" / "cepheus1-108q_2026-04-16.json"))
+    assert (len(device.qubits), len(device.edges)) == (103, 174)
+    assert device.qubits[55].gate_error == pytest.approx(1.5 * (1 - 0.998811963968496))
+    assert device.qubits[55].t2 == 1.0826124808849258e-05
+
+
+def test_ionqs_snapshot(shared):
+    device = load_device(str(shared / "devices" / f"{IONQ}.json"))
+    assert (device.pulse, device.entangler, device.shots_range) == ("gpi2", "zz", (100, 5000))
+    assert list(device.edges.values()) == pytest.approx([1.25 * 0.0075] * 630)
+    assert (device.qubits[35].t1, device.qubits[35].t2) == (188, 0.95)
+    assert device.gate_times == (6.3e-5, 6.5e-4)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        json.dumps,
+        lambda raw: {"deviceCapabilities": raw},
+        lambda raw: json.dumps({"deviceCapabilities": json.dumps(raw), "deviceName": "{"}),
+        lambda raw: {"devices": [{"arn": "arn", "properties": json.dumps(raw)}]},
+    ],
+)
+def test_any_wrapping_gives_the_same_device(wrap):
+    assert vars(parse_device(wrap(properties()), "a")) == vars(parse_device(properties(), "a"))
+
+
+def test_an_error_does_not_print_the_file():
+    with pytest.raises(UserError, match="standardized") as caught:
+        parse_device({**properties(), "standardized": [properties(90)]}, "long")
+    assert len(str(caught.value)) < 400
+
+
+def test_a_coupling_map_with_error_rates(tmp_path):
+    (path := tmp_path / "line.yaml").write_text(
+        "coupling_map: [[0, 1], [1, 0], [2, 1]]\n"
+        "one_qubit_error: 1e-3\n"
+        "two_qubit_error: {0-1: 0.01, 1-2: 0.02}\n"
+        "readout_error: {0: 0.01, 1: [0.02, 0.05], 2: 0}\n"
+        "t1: 3e-5\n"
+        "gate_times: [2e-8, 4e-8]\n"
+    )
+    device = load_device(str(path))
+    assert device.edges == pytest.approx({(0, 1): 0.0125, (1, 2): 0.025})
+    assert device.qubits[1].gate_error == pytest.approx(0.0015)
+    assert (device.qubits[1].readout_error, device.qubits[1].t1) == ((0.02, 0.05), 3e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"coupling_map": [[1, 1]]}, "coupled to itself"),
+        ({"one_qubit_error": {0: 0.1}}, "one_qubit_error lacks 1"),
+        ({"two_qubit_error": {"0-1": 0.1, "0-2": 0.1}}, "names what the coupling map lacks: 0-2"),
+        ({"readout_error": 0.97}, "readout_error.*less than or equal to 0.5"),
+        ({"t1": 1e-5}, "decay needs gate_times"),
+        ({"readout": 0.1}, "did you mean 'readout_error'"),
+    ],
+)
+def test_an_error_in_a_coupling_map_is_named(tmp_path, change, message):
+    (path := tmp_path / "mine.json").write_text(json.dumps({"coupling_map": [[0, 1]], **change}))
+    with pytest.raises(UserError, match=f"cannot use mine as a device: .*{message}"):
+        load_device(str(path))
+
+
 def test_dead_and_uncalibrated_parts_are_left_out():
     raw = properties(6)
     raw["standardized"]["oneQubitProperties"]["1"]["oneQubitFidelity"][0]["fidelity"] = 0.5
@@ -64,7 +130,7 @@ def test_a_fully_connected_device_needs_no_graph():
 
 
 @pytest.mark.parametrize("entangler", TRAPS)
-def test_an_ion_traps_figures_serve_every_qubit_and_pair(entangler):
+def test_an_ion_traps_fidelities_serve_every_qubit_and_pair(entangler):
     device = device_of(entangler)
     assert (device.entangler, list(device.qubits)) == (entangler, list(range(8)))
     assert list(device.edges.values()) == pytest.approx([1.25 * 0.02] * 28)
@@ -94,9 +160,9 @@ def test_the_whole_answer_of_get_device_is_taken_too(tmp_path, encoding):
     ("content", "message"),
     [
         ("{", "not valid JSON"),
-        ("[]", "should be a mapping"),
-        ("{}", "service: a value is required"),
-        ('{"deviceCapabilities": "{"}', "deviceCapabilities"),
+        ("[]", "holds 0 devices"),
+        ('{"paradigm": {}}', "service: a value is required"),
+        (json.dumps([properties()] * 2), "holds 2 devices"),
         (json.dumps({**properties(), "standardized": None}), "standardized: should be a mapping"),
         (json.dumps(properties(fidelity=99)), r"oneQubitFidelity.0.fidelity: should be less"),
         (json.dumps(properties(fidelity=float("nan"))), "fidelity: should be a finite number"),

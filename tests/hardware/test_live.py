@@ -10,9 +10,11 @@ import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import cirq
 import numpy as np
 import pytest
 
+import metavqc
 from metavqc.pipeline.scaffold import write_study
 from metavqc.studies.hardware.live import collected
 from metavqc.studies.hardware.live.ledger import jobs
@@ -120,7 +122,11 @@ def test_more_samples_pay_only_for_the_new_ones_and_the_cap_covers_all(service, 
         ({"status": "RETIRED"}, [], "garnet is retired"),
         ({"status": "OFFLINE"}, [], "garnet is offline"),
         ({"properties": properties(1)}, [], "garnet is too small"),
-        ({"properties": {"service": {}}}, [], "service.shotsRange: a value is required"),
+        (
+            {"properties": {"service": {}, "paradigm": {}}},
+            [],
+            "service.shotsRange: a value is required",
+        ),
         ({}, ["--shots", 5], "takes 10 to 20,000 shots, not 5"),
         ({}, ["--max-cost", 9.89], "costs $9.90, over the cap of $9.89"),
         ({}, ["--max-cost", "nan"], "must be a number of US dollars"),
@@ -181,7 +187,7 @@ def test_a_bucket_that_boto3_rejects_does_not_block_the_job(service, submit, cli
 def test_a_rerun_restores_the_copy_of_the_champion(service, submit, cli):
     submit()
     service.finish()
-    shutil.rmtree(jobs(LIVE)[0].classifier)
+    shutil.rmtree(jobs(LIVE)[0].champion)
     assert "champion cannot be read" in cli("collect")[2]
     assert "already submitted" in submit()[1]
     assert cli("collect")[0] == 0
@@ -423,6 +429,62 @@ def test_git_gets_nothing_of_a_users_samples(service, submit, cli, patients):
     assert "on 8 test samples" in cli("collect")[1]
     assert submit("--retry-failed", "--max-cost", 12, run=patients)[0] == 0
     assert service.billed()[9:] == [service.billed()[1]]
+
+
+def test_a_clone_reads_the_users_file_again(service, submit, cli, patients):
+    submit(run=patients)
+    service.finish()
+    cli("collect")
+    rows = collected(LIVE)
+    as_git_keeps()
+    Path("patients.csv").rename("moved.csv")
+    assert cli("collect")[0] == 0
+    next(LIVE.glob("*/result.json")).unlink()
+    assert "--data" in cli("collect")[2] and collected(LIVE) == []
+    assert cli("collect", "--data", "moved.csv")[0] == 0 and collected(LIVE) == rows
+    assert "--data" in submit(run=patients)[2]
+    assert "already submitted" in submit("--data", "moved.csv", run=patients)[1]
+    assert cli("hardware", patients, "--device", "garnet", "--data", "moved.csv")[0] == 0
+
+
+def test_a_policy_sends_each_observation_once_and_its_return_follows(service, cli, trained):
+    service.properties = properties(20, sets=(100, 2_000_000))
+    words = ["submit", trained("grid"), "--device", "garnet", "--bucket", "bucket", "--shots", 9999]
+    assert "over the cap" in cli(*words, "--max-cost", 10)[2] and service.creates == 0
+    assert [cli(*words, "--max-cost", 999)[0] for _ in range(2)] == [0, 0]
+    observations = metavqc.load(trained("grid")).run.arrays["champion"]["table_observations"]
+    assert len(set(service.billed())) == len(service.billed()) == len(observations)
+    service.finish(failing={(0, 3)})
+    assert f"a return needs all {len(observations)}" in cli("collect")[2] and not collected(LIVE)
+    assert cli(*words, "--max-cost", 999, "--retry-failed")[0] == 0
+    service.finish()
+    assert "on garnet: live" in cli("collect")[1]
+    (row,) = collected(LIVE)
+    assert row["ideal_return"] == pytest.approx(metavqc.load(trained("grid")).record["held_out"])
+    assert row["return"] == pytest.approx(row["ideal_return"], abs=1e-3)
+    assert row["interval"][0] < row["return"] < row["interval"][1]
+
+
+def test_observables_that_clash_are_sent_as_a_circuit_each(service, cli, monkeypatch):
+    def clashing(qubits, outputs):
+        a, b, *_ = qubits
+        return [cirq.Z(a), cirq.X(a), cirq.X(a) * cirq.X(b), cirq.Z(b)]
+
+    monkeypatch.setattr("metavqc.circuits.templates.readout", clashing)
+    options = "--steps 2000 --set policy.encoding=angle --out lake"
+    assert cli("rl", "FrozenLake-v1", *options.split())[0] == 0
+    assert (
+        cli("submit", "lake", "--device", "garnet", "--bucket", "bucket", "--max-cost", 99)[0] == 0
+    )
+    service.finish()
+    assert cli("collect")[0] == 0
+    (row,) = collected(LIVE)
+    assert len(service.billed()) == 2 * row["samples"] and row["expectation_error"] < 0.004
+
+
+def test_a_policy_without_a_table_is_refused(service, cli, trained):
+    assert "is not tabulated" in cli("submit", trained("pole"), "--device", "garnet")[2]
+    assert service.creates == 0
 
 
 def test_a_clone_sends_a_task_that_never_arrived(service, submit, patients):

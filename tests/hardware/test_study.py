@@ -59,12 +59,16 @@ def test_the_output_does_not_depend_on_threads_or_the_process(cli, trained):
         ("pso", "--device ankaa3", "did you mean 'ankaa-3'"),
         ("pso", "--device garnet --samples 0", "--samples must be at least 1"),
         ("pso", "--device garnet --noise -1", "--noise must be"),
-        ("pso", "--device garnet --backend fast", "'qsim' or 'cirq'"),
+        ("pso", "--device garnet --backend aer", "'qsim' or 'cirq'"),
+        ("pso", "--device garnet --episodes 5", "--episodes does nothing for a classifier"),
+        ("grid", "--device garnet --samples 5", "--samples does nothing for a policy"),
+        ("grid", "--device garnet --episodes 1", "--episodes must be 2 to"),
+        ("network", "--device garnet", "classical control"),
         ("adam", "--device small.json", "small is too small: the circuit needs 8"),
         ("control", "--device garnet", "classical control"),
     ],
 )
-def test_faults_get_one_line(cli, trained, tmp_path, monkeypatch, kind, options, message):
+def test_errors_get_one_line(cli, trained, tmp_path, monkeypatch, kind, options, message):
     monkeypatch.chdir(tmp_path)
     Path("small.json").write_text(json.dumps(properties(4)))
     code, out, error = cli("hardware", trained(kind), *options.split())
@@ -72,13 +76,13 @@ def test_faults_get_one_line(cli, trained, tmp_path, monkeypatch, kind, options,
 
 
 def test_a_run_of_the_study(cli, trained):
-    folder = trained("adam")
+    folder = trained("tuned")
     features = prepare(FeatureSpec.parse(read_record(folder)["config"]["data"]), Path("absent"))
     config = Config(
         devices=["garnet", "cepheus"], samples=20, shots_sweep=[16, 1024], noise_sweep=[0, 1, 8]
     )
     record = study.run(config, folder, features).record
-    assert (record["dataset"], record["preset"], record["method"]) == ("wdbc", "paper", "adam")
+    assert (record["dataset"], record["preset"], record["method"]) == ("wdbc", "tuned", "cma")
     assert Config.parse(record["config"]) == config
 
     def rows(sweep, device):
@@ -92,6 +96,49 @@ def test_a_run_of_the_study(cli, trained):
     few, many = rows("shots", "ideal")
     assert few["expectation_error"] > 3 * many["expectation_error"]
     assert np.all(np.diff([row["expectation_error"] for row in rows("noise", "cepheus")]) > 0)
+
+
+@pytest.mark.parametrize("kind", ["grid", "pole", "swing"])
+def test_a_policy_plays_whole_episodes(cli, trained, kind):
+    def row(*options):
+        words = ["hardware", trained(kind), "--device", "garnet", "--episodes", 20, "--json"]
+        return json.loads(cli(*words, *options)[1])
+
+    clean, noisy = row("--noise", 0, "--shots", 20_000), row("--noise", 30, "--shots", 1)
+    assert (clean["kind"], clean["model"], clean["episodes"]) == ("emulated", "policy", 20)
+    assert clean["interval"][0] <= clean["return"] <= clean["interval"][1]
+    assert clean["expectation_error"] < 0.01 < 0.5 < noisy["expectation_error"]
+    assert clean["ideal_return"] == noisy["ideal_return"] != noisy["return"]
+    assert (clean["agreement"] is None) == (kind == "swing")
+    if kind == "grid":
+        assert clean["interval"][0] < clean["ideal_return"] < clean["interval"][1]
+        assert noisy["return"] < clean["interval"][0]
+    out = cli("hardware", trained(kind), "--device", "cepheus", "--episodes", 2)[1]
+    assert "on cepheus: emulated" in out and "on 2 episodes, with 1,024 shots a step" in out
+
+
+def test_a_run_of_the_study_on_a_policy(trained):
+    config = Config(devices=["garnet"], episodes=5, shots_sweep=[4], noise_sweep=[0, 8])
+    record = study.run(config, trained("pole")).record
+    assert (record["environment"], record["trained_on"]) == ("CartPole-v1", "garnet")
+    assert [(row["device"], row["shots"], row["sweep"]) for row in record["results"]] == [
+        ("ideal", None, None),
+        ("garnet", 1024, None),
+        ("ideal", 4, "shots"),
+        ("garnet", 4, "shots"),
+        *[("garnet", 1024, "noise")] * 2,
+    ]
+    assert {row["ideal_return"] for row in record["results"]} == {record["results"][0]["return"]}
+
+
+def test_the_plan_has_a_job_for_each_chosen_policy_and_sweeps_the_first():
+    changes = {"policies": {"tuned": ["hybrid"]}, "policy_champions": 2}
+    section = Section.parse({**read_params(None)["hardware"], **changes})
+    jobs = section.policy_runs(load_section("rl", None).runs())
+    assert [(run.seed, bool(config.noise_sweep)) for config, run in jobs] == [
+        (0, True),
+        (1, False),
+    ] * 2
 
 
 def planned(**changes):
@@ -127,6 +174,6 @@ def test_two_devices_of_one_name_are_refused(tmp_path):
         ({"classifiers": {"paper": ["svc"]}}, "hardware.classifiers.paper: .* 'svc'.*pso-80"),
     ],
 )
-def test_a_fault_in_the_section_names_its_key(change, message):
+def test_an_error_in_the_section_names_its_key(change, message):
     with pytest.raises(UserError, match=message):
         planned(**change)

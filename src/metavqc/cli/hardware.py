@@ -1,4 +1,4 @@
-"""Commands that take a trained classifier to a device: emulated, or live on Braket."""
+"""Commands that take a trained classifier or policy to a device: emulated, or live on Braket."""
 
 import json
 import sys
@@ -13,9 +13,14 @@ from metavqc.layout import LIVE
 if TYPE_CHECKING:
     from metavqc.studies.hardware.trial import Trial
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run of metavqc classify.")]
-Shots = Annotated[int, typer.Option(metavar="N", help="Shots for each sample.")]
-Samples = Annotated[int, typer.Option(metavar="N", help="Test samples, chosen by a fixed shuffle.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run of metavqc classify or rl.")]
+Shots = Annotated[int, typer.Option(metavar="N", help="Shots for each sample or step.")]
+Samples = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="A classifier's test samples, from a fixed shuffle; 100 by default."
+    ),
+]
 Data = Annotated[
     Path | None,
     typer.Option(metavar="FILE|FOLDER", help="Where your own data file is now, if it has moved."),
@@ -28,18 +33,21 @@ def hardware(
     device: Annotated[
         str,
         typer.Option(
-            metavar="NAME|FILE", help="garnet, ankaa-3, cepheus, or Braket device properties."
+            metavar="NAME|FILE", help="garnet, ankaa-3, cepheus, a device's file, or module:object."
         ),
     ],
     shots: Shots = 1024,
-    samples: Samples = 100,
+    samples: Samples = None,
     data: Data = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="A policy's episodes; 100 by default.")
+    ] = None,
     noise: Annotated[float, typer.Option(metavar="X", help="A factor on every error.")] = 1.0,
-    seed: Annotated[int, typer.Option(metavar="N", help="Seed of the shots.")] = 0,
-    backend: Annotated[str, typer.Option(metavar="qsim|cirq", help="The simulator.")] = "qsim",
+    seed: Annotated[int, typer.Option(metavar="N", help="Seed of the shots and episodes.")] = 0,
+    backend: Annotated[str, typer.Option(metavar="fast|qsim|cirq", help="The simulator.")] = "fast",
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Score a trained classifier on an emulated device."""
+    """Score a trained classifier or policy on an emulated device."""
     from metavqc.hardware.catalogue import load_device
     from metavqc.studies.hardware.settings import Config
 
@@ -47,12 +55,12 @@ def hardware(
     if not 0 <= noise < float("inf"):
         raise UserError(f"--noise must be a factor of 0 or more, not {noise}")
     config = Config.parse({"devices": [device], "shots": shots, "seed": seed, "backend": backend})
-    trial = _trial(folder, samples, data)
+    trial = _trial(folder, samples, data, episodes)
 
     from metavqc.studies.hardware.scores import describe
-    from metavqc.studies.hardware.study import Emulator
+    from metavqc.studies.hardware.study import Emulation
 
-    row = {**trial.names, **Emulator(trial, device, config).row(shots, noise)}
+    row = {**trial.names, **Emulation(trial, device, config).row(shots, noise)}
     print(json.dumps(row, indent=1) if as_json else describe(row))
 
 
@@ -72,7 +80,7 @@ def submit(
         ),
     ] = None,
     shots: Shots = 1024,
-    samples: Samples = 100,
+    samples: Samples = None,
     data: Data = None,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Send the circuits that failed again.")
@@ -82,7 +90,7 @@ def submit(
     ] = 1,
     live: Live = LIVE,
 ) -> None:
-    """Send a trained classifier to a real device on Amazon Braket, which costs money."""
+    """Send a trained model to a real device on Amazon Braket, which costs money."""
     from metavqc.studies.hardware.live.submit import submit
 
     submit(
@@ -104,12 +112,26 @@ def collect(live: Live = LIVE, data: Data = None) -> None:
     collect(live, data)
 
 
-def _trial(folder: Path, samples: int, data: Path | None) -> "Trial":
-    from metavqc.studies.hardware.trial import Trial
+def _trial(
+    folder: Path, samples: int | None, data: Path | None, episodes: int | None = None
+) -> "Trial":
+    from metavqc.store.runs import read_run
+    from metavqc.studies.hardware.settings import MAX_EPISODES, Config
+    from metavqc.studies.hardware.trial import trial_of
 
+    run = read_run(folder)
+    policy = run.record["study"] == "rl"
+    unused = {"samples": samples, "data": data} if policy else {"episodes": episodes}
+    for option, value in unused.items():
+        if value is not None:
+            raise UserError(f"--{option} does nothing for a {'policy' if policy else 'classifier'}")
+    samples = Config.model_fields["samples"].default if samples is None else samples
+    episodes = Config.model_fields["episodes"].default if episodes is None else episodes
     if samples < 1:
         raise UserError(f"--samples must be at least 1, not {samples}")
-    trial = Trial.load(folder, samples, data=data)
-    if (kept := len(trial.labels)) < samples:
+    if not 2 <= episodes <= MAX_EPISODES:
+        raise UserError(f"--episodes must be 2 to {MAX_EPISODES:,}, not {episodes}")
+    trial = trial_of(run, samples, episodes, data=data)
+    if not policy and (kept := len(trial.inputs)) < samples:
         print(f"note: there are only {kept:,} test samples, and all are used", file=sys.stderr)
     return trial

@@ -1,22 +1,25 @@
 """Circuits of native gates, for a batch of samples at once."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-import cirq
 import numpy as np
 
-from metavqc.hardware.device import Device, edge
+from metavqc.hardware.device import ENTANGLERS
 
-X, Y, Z = (cirq.unitary(gate) for gate in (cirq.X, cirq.Y, cirq.Z))
-# The ion traps' gates always get the angle π/2, at which they entangle fully.
-ENTANGLERS = {
-    "cz": cirq.CZ,
-    "iswap": cirq.ISWAP,
-    "zz": cirq.ZZ**0.5,
-    "xx": cirq.XX**0.5,
-    "ms": cirq.XX**0.5,  # turned about Z by a phase for each qubit
+if TYPE_CHECKING:
+    import cirq
+
+PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+# Up to a phase. The ion traps' gates always get the angle π/2, at which they entangle fully.
+_XX = (np.eye(4) - 1j * np.kron(PAULIS[1], PAULIS[1])) / np.sqrt(2)
+UNITARIES = {
+    "cz": np.diag([1, 1, 1, -1]),
+    "iswap": np.diag([1, 1j, 1j, 1])[[0, 2, 1, 3]],
+    "zz": np.diag([1, 1j, 1j, 1]),
+    "xx": _XX,
+    "ms": _XX,  # turned about Z by a phase for each qubit
 }
 FIXED_TILTS = {"gpi": np.pi, "gpi2": np.pi / 2}  # IonQ's pulses are prx with only the phase free
 
@@ -26,31 +29,17 @@ class Gate(NamedTuple):
     qubits: tuple[int, ...]
     angles: np.ndarray  # [samples, parameters]
 
-    def error(self, device: Device) -> float:
-        """The chance of a random Pauli error after it. An rz is virtual, so it has none."""
-        if self.name in ENTANGLERS:
-            return device.edges[edge(*self.qubits)]
-        return 0.0 if self.name == "rz" else device.qubits[self.qubits[0]].gate_error
+    def to_cirq(self, sample: int) -> "cirq.Operation":
+        import cirq
 
-    def matrices(self) -> np.ndarray:
-        """The unitary for each sample, up to a phase."""
-        if self.name in ENTANGLERS:
-            phases = self.angles[:, :2] if self.name == "ms" else np.zeros((len(self.angles), 2))
-            frame = np.exp(1j * phases @ [[0, 0, 1, 1], [0, 1, 0, 1]])
-            return frame[:, :, None] * cirq.unitary(ENTANGLERS[self.name]) * frame[:, None].conj()
-        if self.name in ("rx", "rz"):
-            return rotation(X if self.name == "rx" else Z, self.angles[:, 0])
-        phase = self.angles[:, -1, None, None]
-        tilt = FIXED_TILTS.get(self.name, self.angles[:, 0])
-        return rotation(np.cos(phase) * X + np.sin(phase) * Y, tilt)
-
-    def to_cirq(self, sample: int) -> cirq.Operation:
         qubits = [cirq.LineQubit(qubit) for qubit in self.qubits]
         angles = self.angles[sample].tolist()
         if self.name == "ms":  # Cirq's own has no phases
-            return cirq.MatrixGate(self.matrices()[sample], name="MS").on(*qubits)
+            frame = np.exp(1j * np.array([0, angles[1], angles[0], angles[0] + angles[1]]))
+            return cirq.MatrixGate(frame[:, None] * _XX * frame.conj(), name="MS").on(*qubits)
         if self.name in ENTANGLERS:
-            return ENTANGLERS[self.name].on(*qubits)
+            gates = {"cz": cirq.CZ, "iswap": cirq.ISWAP, "zz": cirq.ZZ**0.5, "xx": cirq.XX**0.5}
+            return gates[self.name].on(*qubits)
         if self.name in ("rx", "rz"):
             return (cirq.rx if self.name == "rx" else cirq.rz)(angles[0]).on(*qubits)
         turn, phase = FIXED_TILTS.get(self.name, angles[0]) / np.pi, angles[-1] / np.pi
@@ -66,9 +55,6 @@ class NativeCircuit:
 
     def __len__(self) -> int:
         return len(self.gates[0].angles)
-
-    def __getitem__(self, samples: slice) -> "NativeCircuit":
-        return replace(self, gates=[g._replace(angles=g.angles[samples]) for g in self.gates])
 
     @property
     def qubits(self) -> list[int]:
@@ -95,13 +81,14 @@ class NativeCircuit:
             "depth": self.depth,
         }
 
-    def expected_errors(self, device: Device) -> float:
-        """The mean number of gate and readout errors in a shot."""
-        readout = sum(sum(device.qubits[qubit].readout_error) / 2 for qubit in self.measured)
-        return readout + sum(gate.error(device) for gate in self.gates)
+    def angles(self) -> np.ndarray:
+        """[samples, angles], gate after gate."""
+        return np.hstack([gate.angles for gate in self.gates])
 
-    def to_cirq(self, sample: int) -> cirq.Circuit:
+    def to_cirq(self, sample: int) -> "cirq.Circuit":
         """One sample's gates, without noise or measurement. LineQubits are physical qubits."""
+        import cirq
+
         return cirq.Circuit(gate.to_cirq(sample) for gate in self.gates)
 
     def to_qasm(self, sample: int) -> str:
@@ -121,7 +108,7 @@ class NativeCircuit:
         return "\n".join(lines)
 
 
-def rotation(axis: np.ndarray, angles: np.ndarray | float) -> np.ndarray:
-    """exp(-i angle axis / 2) for each angle."""
+def rotation(axis: int, angles: np.ndarray | float) -> np.ndarray:
+    """exp(-i angle P / 2) for each angle, about RX, RY or RZ."""
     half = np.asarray(angles)[..., None, None] / 2
-    return np.cos(half) * np.eye(2) - 1j * np.sin(half) * axis
+    return np.cos(half) * np.eye(2) - 1j * np.sin(half) * PAULIS[axis + 1]

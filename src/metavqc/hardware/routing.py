@@ -1,12 +1,12 @@
 """Moves a circuit's CNOTs onto a device's edges, with Cirq's router."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import cirq
 import networkx as nx
 
-from metavqc.hardware.device import Device
+from metavqc.errors import UserError
+from metavqc.hardware.device import Device, edge
 
 
 class Step(NamedTuple):
@@ -14,7 +14,7 @@ class Step(NamedTuple):
 
     control: int
     target: int
-    gate: int | None  # the CNOT's index in the circuit
+    gate: int | None  # which of the circuit's CNOTs
     swap: bool
 
 
@@ -23,13 +23,18 @@ class Route(NamedTuple):
     final: dict[int, int]  # where each of the circuit's qubits ends
 
 
-def route(
-    cnots: Mapping[int, tuple[int, int]], placement: Mapping[int, int], device: Device
-) -> Route:
-    """Routes `cnots` (gate index to control and target) from the given start."""
+def route(cnots: Sequence[tuple[int, int]], placement: Mapping[int, int], device: Device) -> Route:
+    """Routes `cnots`, each a control and a target, from the given start."""
+    direct = [Step(placement[a], placement[b], n, False) for n, (a, b) in enumerate(cnots)]
+    if all(edge(step.control, step.target) in device.edges for step in direct):
+        return Route(direct, dict(placement))
+    if not nx.is_connected(nx.Graph(list(device.edges)).subgraph(placement.values())):
+        raise UserError(f"the qubits {list(placement.values())} of {device.name} are not connected")
+    import cirq  # only now, as it would be most of a training job's start-up
+
     line = cirq.LineQubit
     circuit = cirq.Circuit(
-        cirq.CNOT(line(a), line(b)).with_tags(index) for index, (a, b) in cnots.items()
+        cirq.CNOT(line(a), line(b)).with_tags(index) for index, (a, b) in enumerate(cnots)
     )
     chip = nx.Graph((line(a), line(b)) for a, b in device.edges)
     chip.add_nodes_from(map(line, placement.values()))
@@ -52,6 +57,5 @@ def route(
     return Route(steps, {q: _number(moved[line(place)]) for q, place in placement.items()})
 
 
-def _number(qubit: cirq.Qid) -> int:
-    assert isinstance(qubit, cirq.LineQubit)
-    return qubit.x
+def _number(qubit: Any) -> int:
+    return int(qubit.x)

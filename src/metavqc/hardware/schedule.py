@@ -18,7 +18,7 @@ class Order(NamedTuple):
     blocks: tuple[int, ...]
 
 
-@lru_cache(maxsize=16)  # a noise sweep asks again for the same circuit
+@lru_cache(maxsize=4096)  # a noise sweep, or a search, asks again for the same pattern
 def narrow_order(blocks: tuple[tuple[int, ...], ...], measured: tuple[int, ...]) -> Order:
     """An order of `blocks` (their qubits, in a valid order) that keeps each qubit's sequence."""
     queues: dict[int, list[int]] = {}
@@ -31,13 +31,15 @@ def narrow_order(blocks: tuple[tuple[int, ...], ...], measured: tuple[int, ...])
         frees[queue[-1]] += 1 if qubit in measured else 2
         for earlier, later in pairwise(queue):
             needs[later] |= 1 << earlier
+    owns = [sum(1 << index for index in queue) for queue in queues.values()]
 
     beam = {0: Order(0, 0, 0, ())}  # keyed by a bit mask of the blocks that are done
     for _ in blocks:
         grown: dict[int, Order] = {}
         for done, order in beam.items():
-            for index, needed in enumerate(needs):
-                if done >> index & 1 or needed & ~done:
+            heads = {(rest & -rest).bit_length() - 1 for own in owns if (rest := own & ~done)}
+            for index in sorted(heads):
+                if needs[index] & ~done:
                     continue
                 wires = order.wires + opens[index]
                 longer = Order(

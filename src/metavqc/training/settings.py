@@ -56,7 +56,7 @@ class RunConfig(Training):
 
     def plugins(self) -> list[str]:
         """The `module:object` names that the run uses."""
-        return list(filter(is_plugin, self.optimizers()))
+        return list(filter(is_plugin, [*self.optimizers(), self.device or ""]))
 
     @classmethod
     def without_budget(cls, dumped: Mapping[str, Any]) -> dict[str, Any]:

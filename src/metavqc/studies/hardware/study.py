@@ -1,37 +1,33 @@
-"""One run of the hardware study: a trained classifier on each emulated device, with sweeps."""
+"""One run of the hardware study: a trained model on each emulated device, with sweeps."""
 
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from metavqc.engine.program import CNOT
 from metavqc.hardware.catalogue import load_device
 from metavqc.hardware.compiler import compile_program
-from metavqc.hardware.emulation import distributions, measure
+from metavqc.hardware.emulation import Emulator
+from metavqc.models.evaluators import Evaluator
 from metavqc.store.files import Arrays
-from metavqc.store.runs import Run
+from metavqc.store.runs import Run, read_run
+from metavqc.studies.hardware.scores import Row
 from metavqc.studies.hardware.settings import Config
-from metavqc.studies.hardware.trial import Trial
-
-Row = dict[str, Any]
+from metavqc.studies.hardware.trial import Trial, trial_of
 
 
-def run(config: Config, classifier_folder: Path, features: Arrays) -> Run:
+def run(config: Config, folder: Path, features: Arrays | None = None) -> Run:
+    """`folder` holds the trained run. A classifier's samples come from `features`."""
     start = time.perf_counter()
-    trial = Trial.load(classifier_folder, config.samples, features)
-    emulators = [Emulator(trial, name, config) for name in config.devices]
-    results = [_ideal_row(trial, trial.ideal, None)]
-    results += [emulator.row(config.shots) for emulator in emulators]
+    trial = trial_of(read_run(folder), config.samples, config.episodes, features)
+    emulations = [Emulation(trial, name, config) for name in config.devices]
+    results = [_ideal_row(trial, None, config.seed)]
+    results += [emulation.row(config.shots) for emulation in emulations]
     for shots in config.shots_sweep:
-        measured = measure(emulators[0].chances(0.0), shots, config.seed, "ideal")
-        results.append({**_ideal_row(trial, measured, shots), "sweep": "shots"})
-    for emulator in emulators:
-        results += [{**emulator.row(shots), "sweep": "shots"} for shots in config.shots_sweep]
+        results.append({**_ideal_row(trial, shots, config.seed), "sweep": "shots"})
+    for emulation in emulations:
+        results += [{**emulation.row(shots), "sweep": "shots"} for shots in config.shots_sweep]
         results += [
-            {**emulator.row(config.shots, factor), "sweep": "noise"}
+            {**emulation.row(config.shots, factor), "sweep": "noise"}
             for factor in config.noise_sweep
         ]
     record = {
@@ -43,41 +39,40 @@ def run(config: Config, classifier_folder: Path, features: Arrays) -> Run:
     return Run(record, times={"seconds": time.perf_counter() - start})
 
 
-class Emulator:
-    """A champion compiled for one device. Each noise level is simulated once, for any shots."""
+class Emulation:
+    """A trained model on one device."""
 
     def __init__(self, trial: Trial, device: str, config: Config) -> None:
-        self._trial, self._config = trial, config
-        self._device = load_device(device)
+        self._trial, self._seed, self._device = trial, config.seed, load_device(device)
         self._device.check_shots(config.shots)
-        self._circuit = compile_program(trial.program, self._device).bind(trial.inputs)
-        self.chances = cache(self._simulate)
-
-    def _simulate(self, noise_scale: float) -> np.ndarray:
-        return distributions(self._circuit, self._device.scaled(noise_scale), self._config.backend)
+        self._size = compile_program(trial.program, self._device).size
+        self._emulator = cache(partial(Emulator, self._device, backend=config.backend))
+        self._rows: dict[tuple[int, float], Row] = {}  # the sweeps repeat the main point
 
     def row(self, shots: int, noise_scale: float = 1.0) -> Row:
-        measured = measure(self.chances(noise_scale), shots, self._config.seed, self._device.name)
-        return {
-            "device": self._device.name,
-            "kind": "emulated",
-            "shots": shots,
-            **self._trial.score(measured),
-            **self._circuit.size(),
-            "noise_scale": noise_scale,
-            "sweep": None,
-            "calibration": self._device.calibration,
-        }
+        if (shots, noise_scale) not in self._rows:
+            evaluator = Evaluator(shots=shots, emulator=self._emulator(noise_scale))
+            self._rows[shots, noise_scale] = {
+                "device": self._device.name,
+                "kind": "emulated",
+                "shots": shots,
+                **self._trial.emulate(evaluator, self._seed),
+                **self._size,
+                "noise_scale": noise_scale,
+                "sweep": None,
+                "calibration": self._device.calibration,
+            }
+        return self._rows[shots, noise_scale]
 
 
-def _ideal_row(trial: Trial, measured: np.ndarray, shots: int | None) -> Row:
+def _ideal_row(trial: Trial, shots: int | None, seed: int) -> Row:
     return {
         "device": "ideal",
         "kind": "ideal",
         "shots": shots,
-        **trial.score(measured),
+        **trial.emulate(Evaluator(shots=shots), seed),
         "qubits": None,
-        "two_qubit_gates": int(np.sum(trial.program.pruned().gates["kind"] == CNOT)),
+        "two_qubit_gates": trial.program.two_qubit_gates,
         "depth": None,
         "noise_scale": 0.0,
         "sweep": None,

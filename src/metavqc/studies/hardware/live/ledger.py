@@ -1,6 +1,6 @@
 """What has been paid for: a folder for each job, with a file for each of its tasks.
 
-A job is one classifier on one device at one number of shots. A task's file, with its token, is on
+A job is one model on one device at one number of shots. A task's file, with its token, is on
 disk before the task is sent, so whatever happens next, a rerun knows what to ask Braket about.
 
 The ledger is meant for git. On a user's own data, all that belongs to a sample lies apart, in a
@@ -24,13 +24,18 @@ PRIVATE = ("label", "ideal", "source", "counts")  # the fields of a circuit that
 
 
 class Circuit(BaseModel):
-    sample: int  # its place in the shuffled test split
+    sample: int  # its place in the shuffled test split, or among the distinct observations
+    measurement: int = 0  # which of the circuits that the observables need
     label: int | None = None
     ideal: list[float] | None = None
     source: str | None = None  # OpenQASM
-    counts: dict[str, int] | None = None  # by bit string, the first output first
+    counts: dict[str, int] | None = None  # by bit string, in the order of the task's `measured`
     failure: str | None = None
     unreadable: bool = False  # it ran, so its result is worth asking for again
+
+    @property
+    def key(self) -> tuple[int, int]:
+        return self.sample, self.measurement
 
     def succeed(self, counts: dict[str, int]) -> None:
         self.counts, self.failure, self.unreadable = counts, None, False
@@ -61,7 +66,8 @@ class Request(BaseModel):
     device: str
     device_arn: str
     shots: int
-    names: dict[str, Any]  # data set, preset, method and seed
+    names: dict[str, Any]  # data set or environment, preset, method and seed
+    measurements: int = 1  # circuits for each sample
     public: bool | None = None  # whether git may hold its samples; the first release did not say
 
 
@@ -76,7 +82,7 @@ class Job:
         return f"metavqc/{self.folder.name}/"
 
     @property
-    def classifier(self) -> Path:
+    def champion(self) -> Path:
         """A copy of the champion, since the original may be pruned before the results come."""
         return self.folder / "classifier"
 

@@ -1,21 +1,22 @@
-"""Sends a classifier's test samples to a device: within a cap, and each sample only once."""
+"""Sends a model's samples or observations to a device: within a cap, and each only once."""
 
 import math
 import time
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 from metavqc.errors import UserError
-from metavqc.hardware.compiler import compile_program
+from metavqc.hardware.compiler import compile_program, read_together
 from metavqc.hardware.device import Device
 from metavqc.store import files
 from metavqc.store.runs import Run, write_run
 from metavqc.studies.hardware.live.braket import Braket, Refused, identify
 from metavqc.studies.hardware.live.ledger import Circuit, Job, Request, Task, locked
 from metavqc.studies.hardware.live.results import fetch_all
-from metavqc.studies.hardware.trial import Trial
+from metavqc.studies.hardware.trial import ClassifierTrial, Trial
 
 TASK_PRICE = 0.30  # US dollars; the device properties give only the price of a shot
 PAUSE = 0.05  # seconds between tasks, as Braket takes 20 a second
@@ -36,6 +37,7 @@ def submit(
     say: Callable[[str], None] = print,
 ) -> None:
     """Sends the samples that the job lacks. `max_cost` caps the job, with all its earlier tasks."""
+    count = len(trial.inputs)  # first, as a policy may have none
     job = _job(trial, device, shots, repeat, live)
     bucket = (bucket or "").removeprefix("s3://").rstrip("/")
     braket = Braket(job.request.device_arn)
@@ -47,16 +49,16 @@ def submit(
             unread = [task for task in tasks if any(c.unreadable for c in task.circuits)]
             if errors := fetch_all(job, unread, braket):
                 raise UserError(f"nothing was sent: {errors[0]}")
-        if _lacking(trial, tasks, retry_failed) or not all(task.arn for task in tasks):
+        if _lacking(job, count, tasks, retry_failed) or not all(task.arn for task in tasks):
             tasks = _reconcile(job, braket)
-        samples = _lacking(trial, tasks, retry_failed)
+        lacking = _lacking(job, count, tasks, retry_failed)
         unsent = [task for task in tasks if not task.arn]
-        if not samples and not unsent:
+        if not lacking and not unsent:
             say(f"{job.folder}: already submitted, so nothing was sent; run metavqc collect")
             return
         current = braket.online_device(job.request.device)
         current.check_shots(shots)
-        new = _plan(trial, current, samples, shots, bucket)
+        new = _plan(trial, current, lacking, shots, bucket)
         _check_cost([task for task in tasks if task.arn], unsent + new, shots, max_cost, say)
         if new and not bucket:
             raise UserError("nothing was sent: name an S3 bucket for the results with --bucket")
@@ -70,10 +72,12 @@ def submit(
         say(f"{job.folder}: submitted; run metavqc collect for the results")
 
 
-def _lacking(trial: Trial, tasks: list[Task], retry_failed: bool) -> list[int]:
+def _lacking(
+    job: Job, samples: int, tasks: list[Task], retry_failed: bool
+) -> list[tuple[int, int]]:
     circuits = [circuit for task in tasks for circuit in task.circuits]
-    covered = {circuit.sample for circuit in circuits if not (retry_failed and circuit.failure)}
-    return [sample for sample in range(len(trial.labels)) if sample not in covered]
+    covered = {circuit.key for circuit in circuits if not (retry_failed and circuit.failure)}
+    return sorted(set(product(range(samples), range(job.request.measurements))) - covered)
 
 
 def _job(trial: Trial, device: str, shots: int, repeat: int, live: Path) -> Job:
@@ -85,18 +89,24 @@ def _job(trial: Trial, device: str, shots: int, repeat: int, live: Path) -> Job:
         arrays["x"] = kept["sample_x"]
     content = {key: files.checksum(array.tobytes()) for key, array in sorted(arrays.items())}
     if "x" not in arrays:  # angles that are computed anew may round differently
-        content["x"] = trial.run.record.get("data_checksum", "")
+        record = trial.run.record
+        content["x"] = record["config"].get("task") or record.get("data_checksum", "")
     identity = [content, arn, shots, repeat]
     folder = live / f"{name}-{files.checksum(files.json_bytes(identity))[:16]}"
     request = Request(
-        device=name, device_arn=arn, shots=shots, names=trial.names, public=trial.public
+        device=name,
+        device_arn=arn,
+        shots=shots,
+        names=trial.names,
+        public=trial.public,
+        measurements=len(list(read_together(trial.program.terms))),
     )
     return Job(folder, request)
 
 
 def _keep_champion(job: Job, trial: Trial) -> None:
     record = {k: v for k, v in trial.run.record.items() if k not in ("format", "files")}
-    write_run(job.classifier, Run(record, arrays={"champion": trial.run.arrays["champion"]}))
+    write_run(job.champion, Run(record, arrays={"champion": trial.run.arrays["champion"]}))
 
 
 def _reconcile(job: Job, braket: Braket) -> list[Task]:
@@ -126,36 +136,43 @@ def _reconcile(job: Job, braket: Braket) -> list[Task]:
     return job.tasks()
 
 
-def _plan(trial: Trial, device: Device, samples: list[int], shots: int, bucket: str) -> list[Task]:
-    """The fewest tasks that hold `samples`."""
+def _plan(
+    trial: Trial, device: Device, lacking: list[tuple[int, int]], shots: int, bucket: str
+) -> list[Task]:
+    """The fewest tasks that hold these circuits, with one measurement to a task."""
     if device.shot_price is None:
         raise UserError(f"{device.name} lists no price for a shot, so no cap can be kept")
-    circuit = compile_program(trial.program, device).bind(trial.inputs)
+    compiled, tasks = compile_program(trial.program, device), []
     most_circuits, most_shots = device.set_limits or (1, shots)
     room = max(1, min(most_circuits, most_shots // shots))
-    groups = [samples[start : start + room] for start in range(0, len(samples), room)]
-    return [
-        Task(
-            token=uuid.uuid4().hex,
-            sent=datetime.now(UTC),
-            bucket=bucket,
-            cost=round(TASK_PRICE + len(group) * shots * device.shot_price, 6),
-            program_set=len(group) > 1,
-            measured=list(circuit.measured),
-            calibration=device.calibration,
-            size=circuit.size(),
-            circuits=[
-                Circuit(
-                    sample=sample,
-                    label=int(trial.labels[sample]),
-                    ideal=trial.ideal[sample].tolist(),
-                    source=circuit.to_qasm(sample),
-                )
-                for sample in group
-            ],
-        )
-        for group in groups
-    ]
+    for measurement, native in enumerate(compiled.bind_all(trial.inputs)):
+        circuits = [
+            Circuit(
+                sample=sample,
+                measurement=measurement,
+                label=int(trial.labels[sample]) if isinstance(trial, ClassifierTrial) else None,
+                ideal=trial.ideal[sample].tolist(),
+                source=native.to_qasm(sample),
+            )
+            for sample, own in lacking
+            if own == measurement
+        ]
+        groups = [circuits[start : start + room] for start in range(0, len(circuits), room)]
+        tasks += [
+            Task(
+                token=uuid.uuid4().hex,
+                sent=datetime.now(UTC),
+                bucket=bucket,
+                cost=round(TASK_PRICE + len(group) * shots * device.shot_price, 6),
+                program_set=len(group) > 1,
+                measured=list(native.measured),
+                calibration=device.calibration,
+                size=compiled.size,
+                circuits=group,
+            )
+            for group in groups
+        ]
+    return tasks
 
 
 def _check_cost(
