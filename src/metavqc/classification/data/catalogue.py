@@ -3,7 +3,6 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 from metavqc.classification.data.published import MEDMNIST, MNIST
 from metavqc.errors import UserError
@@ -121,9 +120,8 @@ def fetch_command(name: str) -> str:
     return f"metavqc data {canonical_name(name)}"
 
 
-def source_files(name: Any, raw: Path) -> list[Path]:
+def source_files(name: str, raw: Path) -> list[Path]:
     """A user's file or images, or a set's files in `raw` or else in ~/.medmnist."""
-    name = getattr(name, "dataset", name)
     if is_file(name) and not is_present(name, raw):
         raise UserError(f"there is no {'folder' if is_folder(name) else 'file'} {name}")
     if is_folder(name):
