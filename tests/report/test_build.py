@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,10 +17,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
+import metavqc
 from metavqc.classification.data.prepare import prepare as prepare_features
 from metavqc.params import load_section
 from metavqc.report import build, runs
-from metavqc.report.page import build_page
+from metavqc.report.page import build_page, stamp
+from metavqc.report.rl.scale import with_scale
 from metavqc.store.files import write_arrays, write_bytes, write_json
 from metavqc.store.runs import read_record, read_run, read_times, write_run
 from metavqc.studies.classification.prepare import compile_template
@@ -64,6 +67,7 @@ def classifiers(dataset, data, methods, seeds, readings=()):
     section, features = load_section("classification", None), {}
     for preset, method, reading in [*((*pair, None) for pair in methods), *readings]:
         small = {"settings": {"epochs": 2}} if method == "adam" else {"evaluations": 100}
+        small = {} if method in ("majority", "logistic") else small
         config = section.resolve(preset, dataset, method, overrides={"data": data, **small})
         arrays, file = (
             prepare_features(config.data, Path()),
@@ -210,7 +214,12 @@ def test_ideal_emulated_and_live_results_are_kept_apart(built):
 def test_the_page_answers_in_order_and_names_what_it_came_from(built):
     reports, inputs = built(ordinary)
     page = (reports / "index.html").read_text()
-    assert re.findall(r'<section id="(\w+)"', page) == ["results", "papers", "making"]
+    assert re.findall(r'<section id="(\w+)"', page) == [*inputs, "record"]
+    assert f"metavqc {version('metavqc')}, at commit <code>abc</code>" in stamp(page, "abc")
+    text = re.sub(r"<style>.*?</style>|<[^>]*>", "", page, flags=re.DOTALL)
+    for name, meaning in ("PSO", "particle swarm"), ("paper preset", "our runs"):
+        assert text.partition(name)[2].lstrip(" (:").startswith(meaning)
+    assert "Seed 0" in text and "lowest seed" not in text
     for text in (
         "metavqc data breastmnist",
         "2.0.0",
@@ -226,7 +235,7 @@ def test_the_page_answers_in_order_and_names_what_it_came_from(built):
 @both
 def test_every_table_and_figure_is_linked_in_both_formats_and_no_number_is_missing(built, make):
     reports, _ = built(make)
-    page = re.sub(r'src="data:[^"]*"', "", (reports / "index.html").read_text())
+    page = re.sub(r'href="data:[^"]*"', "", (reports / "index.html").read_text())
     files = [*reports.glob("*/tables/*"), *reports.glob("*/figures/*")]
     assert set(re.findall(r'<a href="([^#"]+)"', page)) == {
         str(f.relative_to(reports)) for f in files
@@ -245,7 +254,7 @@ def test_names_stay_text(built):
     classes = {row["Class"] for row in rows_of(reports / "classification/tables/table_3.csv")}
     assert classes == {"'=1+1", *ODD_CLASSES[1:]}
     drawing = ElementTree.parse(reports / "classification/figures/confusion.svg")
-    assert set(ODD_CLASSES) <= set(drawing.getroot().itertext())
+    assert set(ODD_CLASSES) <= {text.partition(": ")[2] for text in drawing.getroot().itertext()}
     assert all(re.fullmatch(r"[\w.]+", file.name) for file in reports.rglob("*"))
 
 
@@ -308,15 +317,33 @@ def test_in_a_browser_the_page_has_no_errors_no_requests_and_no_clipped_figure(
     command += [f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
     result = json.loads(html.unescape(re.search(r'<pre id="result">(.*?)</pre>', dom)[1]))
-    figures = page.count("<img ")
+    figures = page.count("<svg ")
     assert figures and result == {"faults": [], "seen": {"360": figures, "1280": figures}}
 
 
-def test_the_images_of_a_hidden_set_are_not_shown(built, tmp_path):
-    reports, inputs = built(ordinary)
-    given = inputs["classification"]
-    hidden = {**given, "section": {**given["section"], "hide_images": ["Digits"]}}
-    with contextlib.chdir(reports.parent):
-        build_study("classification", hidden, tmp_path)
-    assert (reports / "classification/figures/samples.svg").exists()
-    assert not list(tmp_path.glob("figures/samples.*"))
+@pytest.mark.parametrize(
+    ("dataset", "section", "shown"),
+    [
+        ("digits", {}, True),
+        ("digits", {"hide_images": ["Digits"]}, False),
+        ("digits.npz", {}, False),
+        ("digits.npz", {"show_images": ["digits.npz"]}, True),
+    ],
+)
+def test_a_users_images_are_shown_only_on_request(dataset, section, shown, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savez("digits.npz", x=np.random.default_rng(0).random((60, 8, 8)), y=np.arange(60) % 2)
+    inputs = classifiers(dataset, {}, [("paper", "pso-80")], [0])
+    build_study("classification", {**inputs, "section": section}, Path("out"))
+    assert any(b"data:image" in file.read_bytes() for file in Path("out").rglob("*.*")) == shown
+
+
+def test_never_reaching_the_goal_scores_0_where_random_actions_fall_off_a_cliff(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    table = runs.collect("rl", policies([("tuned", "CliffWalking-v1", "random")], [0])["runs"])
+    (run,) = with_scale(table.assign(level=None)).itertuples()
+    with metavqc.load(run.run).make_env() as env:
+        limit = env.get_wrapper_attr("_max_episode_steps")
+    assert run.random_actions < 5 * run.floor == -5 * limit and run.top == -13

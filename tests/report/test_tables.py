@@ -24,7 +24,8 @@ def test_csv_holds_one_number_a_cell_and_display_groups_rows():
         ["a", "y", "", "", ""],
         ["b", "y", "1200", "", ""],
     ]
-    assert table.shown() == [["a", "x", "−0.50 [−0.75, 0.25]"], ["", "y", "–"], ["b", "y", "1,200"]]
+    groups = [("a", [["x", "−0.50 [−0.75, 0.25]"], ["y", "–"]]), ("b", [["y", "1,200"]])]
+    assert table.for_page()["groups"] == groups
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1+1"])
@@ -50,3 +51,11 @@ def test_latex_compiles_whatever_the_text(compile_latex, tmp_path):
     (tmp_path / "table.tex").write_bytes(table.latex("50% of <b>=1+1 & $x_1$ #1", "odd"))
     log = compile_latex([tmp_path / "table.tex"])
     assert "Missing character" not in log
+
+
+def test_a_wide_table_continues_in_more_floats_and_loses_no_column(compile_latex, tmp_path):
+    rivals = {f"rival{number}": [Estimate(0.5, 0.25, 0.75, 2)] * 45 for number in range(20)}
+    latex = Table(pd.DataFrame({"Name": list(map(str, range(45))), **rivals})).latex("Wide", "wide")
+    assert latex.count(b"tabular}{") == 6 and latex.count(b"0.25, 0.75]") == 20 * 45
+    (tmp_path / "table.tex").write_bytes(latex)
+    compile_latex([tmp_path / "table.tex"])

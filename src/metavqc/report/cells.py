@@ -1,9 +1,11 @@
-"""From a table of runs to one of cells: a cell is the runs that differ only in their seed."""
+"""From a table of runs to one of cells: a cell is the runs that differ only in seed and fold."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+
+from metavqc.report.statistics import Estimate
 
 Order = Mapping[str, Callable[[Any], Any]]  # columns, each with the sort key of its values
 
@@ -21,13 +23,12 @@ def summarise(
 ) -> pd.DataFrame:
     """A row for each cell: its first run's, with its folders as `runs` and what `describe` adds."""
     rows = [
-        {**seeds.iloc[0].dropna(), "runs": list(seeds.run.dropna()), **describe(seeds)}
+        {**first(seeds).to_dict(), "runs": list(seeds.run.dropna()), **describe(seeds)}
         for seeds in split(runs, *keys)
     ]
     # As objects, so that a count stays an integer beside a gap.
-    cells = pd.DataFrame(rows, dtype=object)
-    cells = cells.reindex(columns=cells.columns.union(runs.columns, sort=False))
-    return cells.astype(object).where(cells.notna(), None)
+    cells = pd.DataFrame(rows, columns=None if rows else runs.columns, dtype=object)
+    return cells.where(cells.notna(), None)
 
 
 def split(table: pd.DataFrame, *keys: str) -> list[pd.DataFrame]:
@@ -35,5 +36,17 @@ def split(table: pd.DataFrame, *keys: str) -> list[pd.DataFrame]:
     return [group for _, group in table.groupby(list(keys), sort=False, dropna=False)]
 
 
+def grouped(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """`table` with the rows that share `keys` brought together."""
+    return pd.concat(split(table, *keys)) if len(table) else table
+
+
 def first(table: pd.DataFrame) -> pd.Series:
     return table.iloc[0]
+
+
+def mean_size(values: pd.Series) -> Any:
+    """The mean of a size over seeds: an integer where they agree, and None where one lacks it."""
+    if values.isna().any():
+        return None
+    return int(values.iloc[0]) if values.nunique() == 1 else Estimate(values.mean(), digits=1)

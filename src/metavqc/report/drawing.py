@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from metavqc.engine.program import CNOT, IDLE, RX, RY, RZ, Program
-from metavqc.report.figures import FAINT, INK, MUTED, WIDTH, legend, short
+from metavqc.report.figures import FAINT, INK, MUTED, PANEL, WIDTH, Sheet, fit, label, text_width
 
 MOST_WIRES = 20  # a long circuit wraps until it has taken up this many, and is cut there
-_COLUMN, _WIRE = 0.3, 0.25  # inches
+MOST_FORMULAS = 12  # spelled out under a circuit
+_COLUMN, _WIRE = 0.36, 0.3  # inches
 _ACROSS = int(WIDTH / _COLUMN) - 3  # columns before a circuit wraps
 _NAMES = {RX: "Rx", RY: "Ry", RZ: "Rz"}
 _FILLS = {
@@ -23,21 +22,18 @@ _FILLS = {
     "Cannot reach a measurement": "#f6f6f6",
 }
 _INPUT, _ROTATION, _DEAD = _FILLS.values()
-_DEAD_INK = "#a3a3a3"
+_DEAD_INK = "#8c8c8c"
 
 
-def draw_circuits(programs: Mapping[str, Program]) -> Figure:
-    """The circuits under one another, each below its title."""
-    figure = Figure()
-    canvas, top = _Canvas(figure.add_axes((0, 0, 1, 1))), 0.0
+def draw_circuits(programs: Mapping[str, Program]) -> Sheet:
+    """Each circuit in a panel, below its title."""
+    sheet, used = Sheet(), set()
     for title, program in programs.items():
-        top = canvas.circuit(short(title, 90), program, top) + 1
-    canvas.finish(top - 1)
-    figure.set_size_inches((canvas.right + 2) * _COLUMN, (top + 0.2) * _WIRE)
-    used = {box[1] for box in canvas.boxes}
-    patches = {name: Patch(fc=fill, ec=_ink(fill), lw=0.6) for name, fill in _FILLS.items()}
-    legend(figure, {name: patch for name, patch in patches.items() if _FILLS[name] in used})
-    return figure
+        diagram = _Diagram(program)
+        diagram.draw(sheet, title)
+        used |= {fill for _, fill in diagram.boxes}
+    sheet.key({name: Patch(fc=f, ec=_ink(f), lw=0.6) for name, f in _FILLS.items() if f in used})
+    return sheet
 
 
 def columns_of(gates: np.ndarray, qubits: int) -> list[int]:
@@ -51,75 +47,80 @@ def columns_of(gates: np.ndarray, qubits: int) -> list[int]:
     return columns
 
 
-class _Canvas:
+class _Diagram:
     """Gathers shapes, in units of columns and wires, and draws each kind in one call."""
 
-    def __init__(self, axes: Axes) -> None:
-        self.axes, self.right = axes, 0.0
+    def __init__(self, program: Program) -> None:
         self.boxes: list[tuple[np.ndarray, str]] = []
         self.lines: list[tuple[Any, str]] = []
         self.cnots: list[tuple[float, float, float, str]] = []
-
-    def circuit(self, title: str, program: Program, top: float) -> float:
-        """Adds a circuit below `top`, and returns where it ends."""
+        self.texts: list[tuple[float, float, str, dict[str, Any]]] = []
+        self.formulas: dict[str, str] = {}  # an angle too long for its box, and the name it gets
+        self._names = program.symbol_names()
         present = program.gates["kind"] != IDLE
-        gates, live = program.gates[present], program.live()[present]
-        start = int(len(program.amplitudes) > 0)
+        gates, start = program.gates[present], int(len(program.amplitudes) > 0)
         columns = [start + column for column in columns_of(gates, program.qubits)]
-        needed, pitch = max(columns, default=0) + 1, program.qubits + 0.6
-        length = min(needed, _ACROSS * max(1, MOST_WIRES // program.qubits))
-        if cut := length < needed:
-            title += f" (the first {length} of {needed:,} columns)"
-        self.axes.text(-1.4, top, title, weight="bold", size=8.5, va="center")
-        for stave in range(math.ceil(length / _ACROSS)):
-            end, first = min(length - stave * _ACROSS, _ACROSS), top + 1 + stave * pitch
+        self.needed, pitch = max(columns, default=0) + 1, program.qubits + 0.6
+        self.length = min(self.needed, _ACROSS * max(1, MOST_WIRES // program.qubits))
+        for stave in range(math.ceil(self.length / _ACROSS)):
+            end, first = min(self.length - stave * _ACROSS, _ACROSS), stave * pitch
             for qubit in range(program.qubits):
                 self.lines.append(([(-0.7, first + qubit), (end, first + qubit)], MUTED))
-                self._text(-1.1, first + qubit, f"q{qubit}", MUTED, size=6.5)
-            self.right = max(self.right, end + 0.5)
+                self.texts.append((-1.1, first + qubit, f"q{qubit}", {"color": MUTED}))
+        self.bottom = first + program.qubits - 0.5
         if start:
-            self._box(0, top + (program.qubits + 1) / 2, _INPUT, wires=program.qubits)
-            self._text(0, top + (program.qubits + 1) / 2, "Input", INK, rotation=90)
-        for gate, column, alive in zip(gates, columns, live, strict=True):
-            if column < length:
+            self._box(0, (program.qubits - 1) / 2, _INPUT, wires=program.qubits)
+            self.texts.append((0, (program.qubits - 1) / 2, "Input", {"rotation": 90}))
+        fills = np.where(program.live(), np.where(program.uploads(), _INPUT, _ROTATION), _DEAD)
+        for gate, column, fill in zip(gates, columns, fills[present], strict=True):
+            if column < self.length:
                 stave, x = divmod(column, _ACROSS)
-                self._gate(gate, x, top + 1 + stave * pitch, alive, program.weights)
+                self._gate(gate, x, stave * pitch, fill)
         measured = np.bitwise_or.reduce(program.terms["x"] | program.terms["z"])
-        for qubit in range(0 if cut else program.qubits):
+        for qubit in range(program.qubits if self.length == self.needed else 0):
             if measured >> qubit & 1:
                 self._meter(end, first + qubit)
-        return first + program.qubits - 0.5
 
-    def finish(self, bottom: float) -> None:
-        segments, inks = zip(*self.lines, strict=True)
-        wires = np.array(inks) == MUTED
-        for chosen, order in (wires, 0), (~wires, 3):
-            lines = [segment for segment, keep in zip(segments, chosen, strict=True) if keep]
-            colours = np.array(inks)[chosen].tolist()
-            self.axes.add_collection(LineCollection(lines, colors=colours, lw=0.6, zorder=order))
+    def draw(self, sheet: Sheet, title: str) -> None:
+        if self.length < self.needed:
+            title += f" (the first {self.length} of {self.needed:,} columns)"
+        width = PANEL if (self.length + 2.5) * _COLUMN < PANEL else WIDTH
+        notes = [f"{name} = {formula}" for formula, name in self.formulas.items()]
+        notes[MOST_FORMULAS:] = [f"and {len(notes) - MOST_FORMULAS} more"] * bool(
+            notes[MOST_FORMULAS:]
+        )
+        bottom = self.bottom + 0.5 * len(notes) + 0.2
+        axes = sheet.canvas(title, (bottom + 0.6) * _WIRE, width)
+        axes.set(xlim=(-1.6, width / _COLUMN - 1.6), ylim=(bottom, -0.6))
+        for number, note in enumerate(notes):
+            label(axes, -1.4, self.bottom + 0.5 * number + 0.4, fit(note, width - 0.2), "left")
+        for x, y, text, style in self.texts:
+            label(axes, x, y, text, va="center", linespacing=0.95, **style)
+        for is_wire, order in (True, 0), (False, 3):
+            chosen = [(line, ink) for line, ink in self.lines if (ink == MUTED) == is_wire]
+            segments, inks = [line for line, _ in chosen], [ink for _, ink in chosen]
+            axes.add_collection(LineCollection(segments, colors=inks, lw=0.6, zorder=order))
         corners, fills = zip(*self.boxes, strict=True)
-        edges = [_ink(fill) for fill in fills]
-        self.axes.add_collection(PolyCollection(corners, fc=fills, ec=edges, lw=0.5))
+        axes.add_collection(PolyCollection(corners, fc=fills, ec=list(map(_ink, fills)), lw=0.5))
         for ink in INK, _DEAD_INK:
             x, control, target = np.reshape([c[:3] for c in self.cnots if c[3] == ink], (-1, 3)).T
-            self.axes.plot(x, control, "o", color=ink, ms=3.5)
-            self.axes.plot(x, target, "o", color=ink, ms=8, mfc="white", mew=0.7)
-            self.axes.plot(x, target, "+", color=ink, ms=8, mew=0.7)
-        self.axes.set(xlim=(-1.5, self.right + 0.5), ylim=(bottom + 0.6, -0.6))
-        self.axes.set_axis_off()
+            axes.plot(x, control, "o", color=ink, ms=3.5)
+            axes.plot(x, target, "o", color=ink, ms=8, mfc="white", mew=0.7)
+            axes.plot(x, target, "+", color=ink, ms=8, mew=0.7)
 
-    def _gate(self, gate: np.void, x: float, first: float, alive: bool, weights: int) -> None:
-        y, ink, symbol = first + gate["target"], INK if alive else _DEAD_INK, gate["symbol"]
+    def _gate(self, gate: np.void, x: float, first: float, fill: str) -> None:
+        y, ink = first + gate["target"], _DEAD_INK if fill == _DEAD else INK
         if gate["kind"] == CNOT:
             self.lines.append(([(x, first + gate["control"]), (x, y)], ink))
             self.cnots.append((x, first + gate["control"], y, ink))
             return
-        if symbol < 0:
-            angle = f"{gate['offset'] % math.tau:.2f}"
-        else:
-            angle = f"w{symbol}" if symbol < weights else f"x{symbol - weights}"
-        self._box(x, y, _DEAD if not alive else _INPUT if symbol >= weights else _ROTATION)
-        self._text(x, y, f"{_NAMES[int(gate['kind'])]}\n{angle}", ink, linespacing=1.0)
+        angle = f"{gate['offset'] % math.tau:.2f}"
+        if gate["symbol"] >= 0:
+            angle = self._names[gate["symbol"]]
+        if text_width(angle) > 0.8 * _COLUMN:
+            angle = self.formulas.setdefault(angle, f"f{len(self.formulas)}")
+        self._box(x, y, fill)
+        self.texts.append((x, y, f"{_NAMES[int(gate['kind'])]}\n{angle}", {"color": ink}))
 
     def _meter(self, x: float, y: float) -> None:
         self._box(x, y, "white")
@@ -130,12 +131,6 @@ class _Canvas:
     def _box(self, x: float, y: float, fill: str, wires: int = 1) -> None:
         half = np.array([0.42, wires / 2 - 0.07])
         self.boxes.append(([x, y] + half * [(-1, -1), (1, -1), (1, 1), (-1, 1)], fill))
-
-    def _text(
-        self, x: float, y: float, text: str, ink: str, size: float = 5.8, **more: Any
-    ) -> None:
-        label = self.axes.text(x, y, text, color=ink, size=size, ha="center", va="center", **more)
-        label.set_in_layout(False)  # it lies inside the axes, so cropping need not measure it
 
 
 def _ink(fill: str) -> str:

@@ -1,216 +1,228 @@
-"""The style that every figure shares, a grid measured in inches, and repeatable SVG and PDF."""
+"""The style that every figure shares, its layout in panels, and repeatable SVG and PDF."""
 
+import colorsys
 import io
-import math
+import re
 import warnings
-import zlib
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
 
 import matplotlib.style
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
 
-from metavqc.report.statistics import Curve, Estimate
-from metavqc.report.svg import compact
+from metavqc.report import svg
 
-WIDTH = 7.0  # inches: the text width of a two-column paper
+# Inches. A figure spans a two-column paper, and a panel one of its columns, or a phone.
+WIDTH, PANEL, PAGE = 7.0, 3.5, 8.0
+SIZE, TITLE_SIZE, LINE = 7.5, 9.0, 0.135  # points, points and inches
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#c4c4c4"
 STYLE: dict[Any, Any] = {
-    "font.size": 8,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "axes.titlesize": 8.5,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,  # a fixed place saves measuring every tick label
+    "font.size": SIZE,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.titley": 1.0,  # a fixed place saves measuring every tick label
     "axes.formatter.useoffset": False,
     "grid.color": "#e9e9e9",
     "grid.linewidth": 0.5,
-    "xtick.labelsize": 7,
-    "ytick.labelsize": 7,
     "xtick.major.size": 2.5,
     "ytick.major.size": 2.5,
     "lines.linewidth": 1.2,
     "lines.markersize": 4.5,
     "legend.frameon": False,
-    "legend.fontsize": 7.5,
     "text.hinting": "none",  # so that text is measured as wide as the vector formats draw it
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
     "svg.fonttype": "none",
-    "svg.hashsalt": "metavqc",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
-
-_DASHES: list[Any] = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (1.2, 1.2))]
-# Okabe and Ito's colours, then Paul Tol's muted ones: (colour, marker, dash).
-_STYLES = {
-    "sa": ("#E69F00", "s", 0),
-    "pso": ("#0072B2", "o", 0),
-    "aco": ("#009E73", "^", 1),
-    "ts": ("#CC79A7", "v", 2),
-    "hs": ("#56B4E9", "D", 1),
-    "ga": ("#D55E00", "P", 2),
-    "cma": ("#332288", "X", 1),
-    "spsa": ("#999933", "<", 3),
-    "hybrid": ("#882255", ">", 0),
-    "adam": ("#117733", "p", 2),
-    "random": ("#808080", "h", 3),
-    "majority": ("#000000", "d", 3),
-    "logistic": ("#000000", "s", 1),
-    "svc": ("#000000", "^", 2),
-    "classical": ("#000000", "*", 0),
+# Okabe and Ito's colours, then Paul Tol's.
+_COLOURS = {
+    "sa": "#e69f00",
+    "pso": "#0072b2",
+    "aco": "#009e73",
+    "ts": "#cc79a7",
+    "hs": "#56b4e9",
+    "ga": "#d55e00",
+    "cma": "#332288",
+    "spsa": "#999933",
+    "hybrid": "#882255",
+    "adam": "#117733",
+    "ppo": "#cc3311",
+    "reinforce": "#663333",
+    "random": "#808080",
+    **dict.fromkeys(("majority", "logistic", "svc", "ideal"), INK),
 }
-_SPARE_COLOURS = ["#44AA99", "#AA4499", "#997700", "#CC6677", "#663333", "#225555"]
 
 
-def style(optimizer: str, variant: int = 0) -> dict[str, Any]:
-    """An optimizer's colour, marker and dash, the same in every figure of every study.
-
-    `variant` tells apart, by dash and a hollow marker, several methods that use one optimizer.
-    """
-    if optimizer not in _STYLES:
-        return spare_style(zlib.crc32(optimizer.encode()) + 6 * variant)
-    colour, marker, dash = _STYLES[optimizer]
-    plain = {"color": colour, "marker": marker, "linestyle": _DASHES[(dash + variant) % 4]}
-    return {**plain, "mfc": "white"} if variant % 2 else plain
+def colours(names: Iterable[str]) -> list[str]:
+    """A built-in method's colour is the same everywhere. Each other name gets one of its own."""
+    names = list(names)
+    known = {name: _COLOURS.get(name.partition("-")[0]) for name in names}
+    for number, name in enumerate(sorted(name for name in known if not known[name])):
+        hue = (0.78 + 0.382 * number) % 1  # the golden angle keeps any number of hues apart
+        known[name] = to_hex(colorsys.hls_to_rgb(hue, (0.42, 0.3, 0.52)[number % 3], 0.65))
+    return [str(known[name]) for name in names]
 
 
-def spare_style(number: int) -> dict[str, Any]:
-    """A style in a colour that no built-in optimizer has."""
-    colour, marker, dash = _SPARE_COLOURS[number % 6], "s^Dvo"[number % 5], _DASHES[number % 4]
-    return {"color": colour, "marker": marker, "linestyle": dash}
+class Panel(NamedTuple):
+    axes: Axes
+    width: float
+    height: float
+    inside: Bbox  # of the axes, from the panel's lower left corner
 
 
-def grid(
-    rows: int,
-    columns: int,
-    height: float,
-    *,
-    left: float = 0.55,
-    gap: tuple[float, float] = (0.55, 0.6),
-    width: float = WIDTH,
-) -> tuple[Figure, np.ndarray]:
-    """Panels that are `height` inches high, `gap` inches apart across and down."""
-    panel = (width - left - 0.1 - gap[0] * (columns - 1)) / columns
-    total = rows * height + (rows - 1) * gap[1] + 0.8
-    figure = Figure(figsize=(width, total))
-    spacing = {
-        "left": left / width,
-        "right": 1 - 0.1 / width,
-        "bottom": 0.5 / total,
-        "top": 1 - 0.3 / total,
-        "wspace": gap[0] / panel,
-        "hspace": gap[1] / height,
-    }
-    return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=spacing)
+class Sheet:
+    """A figure whose panels flow like words. Each has its own labels, for the page to reflow."""
+
+    def __init__(self) -> None:
+        self.figure = Figure()
+        self.panels: list[Panel] = []
+        self.has_key = False
+
+    def panel(
+        self,
+        title: str,
+        height: float,
+        *,
+        width: float = PANEL,
+        left: float = 0.05,
+        right: float = 0.15,
+        top: float = 0.0,
+        bottom: float = 0.15,
+    ) -> Axes:
+        """Axes that are `height` inches high, inside these margins and under `title`."""
+        lines = wrap(title, width - 0.15, size=TITLE_SIZE)
+        top += 0.17 * len(lines) + 0.08
+        axes = self.figure.add_axes((0, 0, 1, 1))
+        inside = Bbox.from_extents(left, bottom, width - right, bottom + height)
+        place = (0.05 - left) / inside.width, 1 + (top - 0.04) / height
+        axes.text(*place, "\n".join(lines), size=TITLE_SIZE, va="top", transform=axes.transAxes)
+        self.panels.append(Panel(axes, width, bottom + height + top, inside))
+        return axes
+
+    def canvas(self, title: str, height: float, width: float = PANEL) -> Axes:
+        """A panel with no axis, whose coordinates are inches from its upper left corner."""
+        axes = self.panel(title, height, width=width, left=0, right=0)
+        axes.set(xlim=(0, width), ylim=(height, 0))
+        axes.set_axis_off()
+        return axes
+
+    def key(self, entries: Mapping[str, Artist]) -> None:
+        """The legend, in a row of its own above the panels."""
+        if entries:
+            columns = 1 + (max(map(text_width, entries)) < PANEL / 2 - 0.5)
+            axes = self.panel("", 0.18 * -(-len(entries) // columns), bottom=0.03)
+            axes.set_axis_off()
+            axes.legend(entries.values(), entries, loc="upper left", ncols=columns, borderaxespad=0)
+            self.panels.insert(0, self.panels.pop())
+            self.has_key = True
+
+    def arrange(self) -> list[list[tuple[Axes, Bbox]]]:
+        """Places the panels. Returns them in rows, each with its box in inches."""
+        rows: list[list[Panel]] = [[]]
+        for number, panel in enumerate(self.panels):
+            filled = sum(other.width for other in rows[-1])
+            if filled + panel.width > WIDTH + 0.01 or (self.has_key and number == 1):
+                rows.append([])
+            rows[-1].append(panel)
+        heights = [max(panel.height for panel in row) for row in rows]
+        top, placed = sum(heights), []
+        self.figure.set_size_inches(max(sum(panel.width for panel in row) for row in rows), top)
+        shares = self.figure.dpi_scale_trans + self.figure.transFigure.inverted()
+        for row, height in zip(rows, heights, strict=True):
+            left, boxes = 0.0, []
+            for panel in row:
+                corner = left, top - panel.height
+                panel.axes.set_position(panel.inside.translated(*corner).transformed(shares))
+                boxes.append((panel.axes, Bbox.from_bounds(*corner, panel.width, panel.height)))
+                left += panel.width
+            placed.append(boxes)
+            top -= height
+        return placed
 
 
-def panels(
-    counts: Sequence[int], across: int, height: float, **spacing: Any
-) -> tuple[Figure, list[Axes]]:
-    """Blocks of `counts` panels. Each block starts a row, and a row holds at most `across`."""
-    columns = min(max(counts), across)
-    rows = [math.ceil(count / columns) for count in counts]
-    width = WIDTH * min(1, (columns + 0.3) / min(across, 3))  # few panels are not stretched
-    figure, axes = grid(sum(rows), columns, height, width=width, **spacing)
-    used = []
-    for block, count in zip(np.split(axes, np.cumsum(rows)), counts, strict=False):
-        used += list(block.flat[:count])
-        for spare in block.flat[count:]:
-            spare.remove()
-    return figure, used
+class Rendered(NamedTuple):
+    svg: bytes
+    pdf: bytes
+    panels: list[dict[str, Any]]  # each as an SVG of its own, for the page
+    has_key: bool
 
 
-def is_leftmost(axes: Axes) -> bool:
-    place = axes.get_subplotspec()
-    return place is None or place.is_first_col()
-
-
-def label_below(figure: Figure, label: str) -> None:
-    """One x label, centred under all panels."""
-    figure.text(*_below(figure), label, ha="center", va="top")
-
-
-def fit_to_lines(axes: Axes) -> None:
-    """Sets the y range by the lines alone, as one wide band would flatten them all."""
-    values = np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines])
-    pad = 0.07 * np.ptp(values) or 0.05
-    axes.set_ylim(values.min() - pad, values.max() + pad)
-
-
-def legend(figure: Figure, entries: Mapping[str, Artist], columns: int = 5) -> None:
-    """One legend under all panels."""
-    figure.legend(
-        list(entries.values()),
-        [short(label, 44) for label in entries],
-        loc="upper center",
-        bbox_to_anchor=_below(figure),
-        ncols=columns,
-        handlelength=2.8,
-        columnspacing=1.3,
-    )
-
-
-def _below(figure: Figure) -> tuple[float, float]:
-    """The place under the middle of the panels that clears the last one's labels."""
-    box = Bbox.union([axes.get_position() for axes in figure.axes])
-    last = figure.axes[-1].get_tightbbox() or figure.axes[-1].bbox
-    return (box.x0 + box.x1) / 2, (last.y0 / figure.dpi - 0.05) / figure.get_figheight()
-
-
-def short(text: str, length: int = 26) -> str:
-    text = " ".join(text.split()).replace("P_max", "Pₘₐₓ")
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 + 1 :]}"
-
-
-def log_axis(axes: Axes) -> None:
-    """A logarithmic x axis labelled 0.1, 10, 1k, 1M."""
-    axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(lambda x, _: EngFormatter(sep="")(x) if x >= 1 else f"{x:g}")
-    axes.xaxis.set_minor_locator(NullLocator())
-    low, high = axes.get_xlim()
-    if high < 30 * low:
-        axes.set_xticks([float(f"{tick:.2g}") for tick in np.geomspace(low, high, 5)[1:-1]])
-
-
-def dot(axes: Axes, row: float, estimate: Estimate, style: Mapping[str, Any]) -> None:
-    """A marker with its interval."""
-    down, up = estimate.margins
-    style = {**style, "linestyle": "-", "markevery": [1], "solid_capstyle": "butt"}
-    axes.plot([estimate.value - down, estimate.value, estimate.value + up], [row] * 3, **style)
-
-
-def band(axes: Axes, curve: Curve, style: Mapping[str, Any]) -> Artist:
-    """A line with a few markers, over its shaded interval."""
-    x, centre, margin = curve
-    if margin.any():
-        axes.fill_between(
-            x, centre - margin, centre + margin, color=style["color"], alpha=0.1, lw=0
-        )
-    offset = len(axes.lines) * 3 % 13 if len(x) > 13 else 0  # so that markers do not pile up
-    return axes.plot(x, centre, **style, markevery=(offset, 13), markersize=3.5)[0]
-
-
-def render(draw: Callable[[], Figure]) -> dict[str, bytes]:
-    """The figure by file extension, cropped to all that it draws, with no date in it."""
-    undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
-    rendered = {}
+def render(draw: Callable[[], Sheet], name: str) -> Rendered:
+    """The figure's files, with no date in them. `name` keeps its SVG ids apart from others'."""
     # "default" first, so that a user's matplotlibrc changes nothing.
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+    styles: list[Any] = ["default", STYLE, {"svg.hashsalt": name}]
+    with matplotlib.style.context(styles), warnings.catch_warnings():
         # The SVG keeps such a character as text, for the viewer's fonts to draw.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = draw()
-        box = figure.get_tightbbox().padded(0.08)
-        for extension, metadata in undated.items():
-            buffer = io.BytesIO()
-            figure.savefig(buffer, format=extension, bbox_inches=box, metadata=metadata, dpi=100)
-            rendered[extension] = buffer.getvalue()
-    return {**rendered, "svg": compact(rendered["svg"].decode()).encode()}
+        sheet = draw()
+        rows, text = sheet.arrange(), io.StringIO()
+        sheet.figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+        drawing = svg.compact(text.getvalue())
+        boxes = {axes: box for row in rows for axes, box in row}
+        parts = svg.split(drawing, [boxes[axes] for axes in sheet.figure.axes])
+        panels = [parts[sheet.figure.axes.index(axes)] for axes in boxes]
+        return Rendered(drawing.encode(), _pdf(sheet.figure, rows), panels, sheet.has_key)
+
+
+def _pdf(figure: Figure, rows: list[list[tuple[Axes, Bbox]]]) -> bytes:
+    """A figure that is too tall for a paper's page continues on further pages."""
+    pages: list[dict[Axes, Bbox]] = [{}]
+    for row in map(dict, rows):
+        if pages[-1] and Bbox.union([*pages[-1].values(), *row.values()]).height > PAGE:
+            pages.append({})
+        pages[-1] |= row
+    buffer = io.BytesIO()
+    with PdfPages(buffer, metadata={"CreationDate": None}) as pdf:
+        for page in pages:
+            for axes in figure.axes:
+                axes.set_visible(axes in page)
+            box = Bbox.union(list(page.values()))
+            box.intervalx = 0, figure.get_figwidth()
+            pdf.savefig(figure, bbox_inches=box, dpi=100)
+    return buffer.getvalue()
+
+
+def label(axes: Axes, x: float, y: float, text: str, ha: str = "center", **more: Any) -> Text:
+    return axes.text(x, y, text, ha=ha, **{"va": "center_baseline", **more})
+
+
+@cache
+def text_width(text: str, size: float = SIZE) -> float:
+    """In inches."""
+    font = FontProperties(family="DejaVu Sans", size=size)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def fit(text: str, inches: float, size: float = SIZE) -> str:
+    """`text` on one line, with its middle left out if it is too wide."""
+    text = shown = " ".join(text.split())
+    kept = min(len(text) // 2, 60)
+    while kept > 1 and text_width(shown, size) > inches:
+        kept -= 1
+        shown = f"{text[:kept]}…{text[-kept:]}"
+    return shown
+
+
+def wrap(text: str, inches: float, most: int = 2, size: float = SIZE) -> list[str]:
+    """At most `most` lines, broken after spaces, hyphens and colons, and before capitals."""
+    lines: list[str] = []
+    for piece in re.split(r"(?<=[ :-])|(?<=[a-z])(?=[A-Z])", " ".join(text.split())):
+        if len(lines) == most or (
+            lines and text_width((lines[-1] + piece).strip(), size) <= inches
+        ):
+            lines[-1] += piece
+        elif piece:
+            lines.append(piece)
+    return [fit(line, inches, size) for line in lines]

@@ -1,9 +1,9 @@
 """The report as one self-contained page."""
 
-import base64
 import io
 import re
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,8 @@ STUDIES = {
     "classification": "classification",
     "hardware": "hardware",
 }
-PARTS = {
-    "results": "What won, and how sure we are",
-    "papers": "How it compares with the papers",
-    "making": "How it was made",
-}
+PARTS = {"results": "Results", "papers": "Beside the papers", "making": "How it was made"}
+_COMMIT = "<!-- commit -->"
 
 
 def build_page(folders: Mapping[str, Path], out_file: Path) -> None:
@@ -30,7 +27,7 @@ def build_page(folders: Mapping[str, Path], out_file: Path) -> None:
 
     Its links to CSV, LaTeX and PDF files expect each study's folder beside it, under its name.
     """
-    chapters = {study: _read(Path(folders[study])) for study in STUDIES if study in folders}
+    chapters = {s: files.read_json(Path(folders[s]) / "page.json") for s in STUDIES if s in folders}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -39,21 +36,37 @@ def build_page(folders: Mapping[str, Path], out_file: Path) -> None:
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, cell=_cell, yaml=_yaml)
+    glossary = {k: v for chapter in chapters.values() for k, v in chapter["glossary"].items()}
     page = environment.get_template("page.html").render(
         chapters=chapters,
+        headlines={
+            s: _spelled_out(" ".join(c["headlines"]), glossary) for s, c in chapters.items()
+        },
+        glossary=glossary,
+        opening=next((study for study in chapters if chapters[study]["headlines"]), None),
         parts=PARTS,
         missing=[name for study, name in STUDIES.items() if study not in chapters],
+        version=version("metavqc"),
+        commit=Markup(_COMMIT),
     )
     files.write_bytes(out_file, page.encode())
 
 
-def _read(folder: Path) -> dict[str, Any]:
-    chapter = files.read_json(folder / "page.json")
-    for block in chapter["blocks"]:
-        if block["kind"] == "figure" and not block["linked"]:
-            svg = (folder / "figures" / f"{block['name']}.svg").read_bytes()
-            block["image"] = base64.b64encode(svg).decode()
-    return chapter
+def stamp(page: str, commit: str) -> str:
+    """Names the git commit. The page is built without it, so that a commit redraws nothing."""
+    return page.replace(_COMMIT, Markup(", at commit <code>{}</code>").format(commit))
+
+
+def _spelled_out(text: str, terms: dict[str, str]) -> Markup:
+    """`text` with each term's meaning where it first appears, which takes it out of `terms`."""
+    names = "|".join(map(re.escape, sorted(terms, key=len, reverse=True)))
+    parts = re.split(rf"(?<![\w:-])({names or '(?!)'})(?![\w:-])", text)
+    return Markup("").join(
+        Markup('{} <span class="gloss">({})</span>').format(part, terms.pop(part))
+        if part in terms
+        else _prose(part)
+        for part in parts
+    )
 
 
 def _prose(text: str) -> Markup:
@@ -68,7 +81,7 @@ def _cell(text: str) -> Markup:
 
 
 def _yaml(value: Any) -> str:
-    text, yaml = io.StringIO(), YAML(typ="safe")
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.dump(value, text)
+    """With its keys sorted."""
+    text = io.StringIO()
+    YAML(typ="safe").dump(value, text)
     return text.getvalue()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metavqc.report import spreadsheet
@@ -12,11 +13,17 @@ from metavqc.store.runs import read_curve, read_record
 
 Row = dict[str, Any]
 SPLIT_SCORES = ("accuracy", "balanced_accuracy", "auc", "samples")
+_HARDWARE = (
+    *("fold", "trained_noise", "trained_shots", "noise_scale", "samples", "missing", "episodes"),
+    *("accuracy", "balanced_accuracy", "ideal_accuracy", "majority_accuracy"),
+    *("return", "ideal_return", "random_return", "threshold", "agreement", "expectation_error"),
+    *("qubits", "two_qubit_gates", "depth", "calibration"),
+)
 # The columns that tell runs apart, beside the seed and the fold. They are text whatever they hold.
 KEYS = {
     "rl": ["preset", "environment", "optimizer", "method", "sweep"],
     "classification": ["preset", "dataset", "method", "reading", "sweep"],
-    "hardware": ["dataset", "device", "kind", "preset", "method", "sweep"],
+    "hardware": ["dataset", "environment", "device", "kind", "preset", "method", "sweep"],
 }
 
 
@@ -39,12 +46,15 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 
 def read(study: str, path: str | Path) -> pd.DataFrame:
-    return spreadsheet.read_csv(path, text=["run", "title", *KEYS[study]])
+    return spreadsheet.read_csv(
+        path, text=["run", "title", "trained_on", "trained_sweep", *KEYS[study]]
+    )
 
 
-def curve(folder: str) -> dict[str, list[float]]:
+def curve(folder: str) -> dict[str, np.ndarray]:
     """The columns of a run's curve.csv."""
-    return read_curve(Path(folder), read_record(Path(folder)))
+    columns = read_curve(Path(folder), read_record(Path(folder)))
+    return {name: np.array(values) for name, values in columns.items()}
 
 
 def _rl(record: Row) -> Iterator[Row]:
@@ -86,15 +96,27 @@ def _classification(record: Row) -> Iterator[Row]:
         "public": record.get("public", data["dataset"] == name),
         **_pick(config, "optimizer", "control"),
         "entangle": config.get("entangle", True),
+        "searched": config.get("search") is not None,
         "spent_evaluations": record["evaluations"],
     }
 
 
 def _hardware(record: Row) -> Iterator[Row]:
-    for result in record["results"]:
-        row = _pick(record, "seed", "dataset", "preset", "method") | result
-        scalars = {key: value for key, value in row.items() if not isinstance(value, list | dict)}
-        yield scalars | {"sweep": row["sweep"] or ""}
+    return (hardware_row(record | result) for result in record["results"])
+
+
+def hardware_row(result: Row) -> Row:
+    """One device's result at one setting, emulated or live, with the names of what it ran."""
+    text = "dataset", "environment", "device", "kind", "preset", "method", "sweep", "trained_on"
+    row = {"seed": result["seed"], **{key: result.get(key) or "" for key in text}}
+    row |= {
+        "title": result.get("title") or row["dataset"] or row["environment"],
+        "model": result.get("model", "classifier"),
+        "trained_sweep": _sweep({"sweep": result.get("trained_sweep") or {}})["sweep"],
+        "shots": result.get("shots_requested", result["shots"]),
+        **dict(zip(("low", "high"), result["interval"], strict=True)),
+    }
+    return row | _pick(result, *_HARDWARE)
 
 
 def _sweep(config: Row) -> Row:

@@ -1,10 +1,10 @@
-"""Estimates with 95% intervals, and comparisons between groups of seeds."""
+"""Means and curves over seeds, with 95% intervals."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from scipy import stats
 
 ALPHA = 0.05
 RESAMPLES = 2000
-CURVE_POINTS = 40
+CURVE_POINTS = 24
 # With three seeds a side, even a clean sweep happens by chance one time in ten.
 FEWEST_SEEDS = 4
 
@@ -45,6 +45,11 @@ class Estimate:
         high = self.high if highest is None else max(min(self.high, highest), self.value)
         return replace(self, low=low, high=high)
 
+    def side_of(self, value: float) -> int:
+        """1 or -1 if the whole interval is above or below `value`, and else 0."""
+        down, up = self.margins
+        return int(self.value - down > value) - int(self.value + up < value)
+
     def __float__(self) -> float:
         return float(self.value)
 
@@ -59,7 +64,13 @@ class Estimate:
 class Curve(NamedTuple):
     x: np.ndarray
     y: np.ndarray
-    margin: np.ndarray  # half the 95% interval
+    low: np.ndarray
+    high: np.ndarray
+
+
+def decimals(size: float) -> int:
+    """Enough to show four digits of a number of this size, and at most three."""
+    return min(max(3 - math.floor(math.log10(size or 1)), 0), 3)
 
 
 def t_margin(values: ArrayLike) -> np.ndarray:
@@ -67,7 +78,7 @@ def t_margin(values: ArrayLike) -> np.ndarray:
     values = np.asarray(values, dtype=float)
     if len(values) < 2:
         return np.zeros(values.shape[1:])
-    return stats.t.isf(ALPHA / 2, len(values) - 1) * values.std(0, ddof=1) / math.sqrt(len(values))
+    return _t(len(values) - 1) * values.std(0, ddof=1) / math.sqrt(len(values))
 
 
 def mean(values: ArrayLike, digits: int = 3) -> Estimate:
@@ -78,15 +89,39 @@ def mean(values: ArrayLike, digits: int = 3) -> Estimate:
     return Estimate(centre, centre - margin, centre + margin, digits)
 
 
-def mean_curve(curves: Sequence[tuple[Sequence[float], Sequence[float]]]) -> Curve:
-    """The mean of step curves (x, y), on one thin grid.
+def difference(first: np.ndarray, second: np.ndarray, digits: int = 3) -> Estimate:
+    """The first mean minus the second, with Welch's interval."""
+    value = float(first.mean() - second.mean())
+    if min(len(first), len(second)) < 2:
+        return Estimate(value, digits=digits)
+    variances = np.array([side.var(ddof=1) / len(side) for side in (first, second)])
+    total, margin = variances.sum(), 0.0
+    if total > 0:
+        freedom = total**2 / (variances**2 / [len(first) - 1, len(second) - 1]).sum()
+        margin = _t(freedom) * math.sqrt(total)
+    return Estimate(value, value - margin, value + margin, digits)
 
-    The grid starts once every run has a score. A run that stopped early keeps its last one.
+
+def mean_curve(curves: Sequence[tuple[Any, Any]], places: np.ndarray | None = None) -> Curve:
+    """The mean of step curves (x, y) at `places`, or else on a thin logarithmic grid.
+
+    It starts once every run has a score. A run that stopped early keeps its last one.
     """
     start, end = max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves)
-    places = np.unique(np.geomspace(max(start, 1e-6), max(end, 1e-6), CURVE_POINTS))
+    if places is None:
+        places = np.geomspace(max(start, 1e-6), max(end, 1e-6), CURVE_POINTS)
+    places = np.unique(np.maximum(places, start))
     values = np.array([np.take(y, np.searchsorted(x, places, "right") - 1) for x, y in curves])
-    return Curve(places, values.mean(0), t_margin(values))
+    centre, margin = values.mean(0), t_margin(values)
+    return Curve(places, centre, centre - margin, centre + margin)
+
+
+def held_out_curve(curves: Sequence[tuple[np.ndarray, np.ndarray]]) -> Curve | None:
+    """The mean of curves whose y is NaN where it was not measured; None if one never was."""
+    known = [(x[~np.isnan(y)], y[~np.isnan(y)]) for x, y in curves]
+    if not all(len(x) for x, _ in known):
+        return None
+    return mean_curve(known, np.linspace(0, max(x[-1] for x, _ in known), 21))
 
 
 def interquartile_mean(strata: Sequence[np.ndarray], digits: int = 3) -> Estimate:
@@ -94,53 +129,13 @@ def interquartile_mean(strata: Sequence[np.ndarray], digits: int = 3) -> Estimat
 
     Agarwal et al., NeurIPS 2021. A stratum holds the seeds of one environment.
     """
-
-    def statistic(*samples: np.ndarray, axis: int = -1) -> np.ndarray:
-        return stats.trim_mean(np.concatenate(samples, axis=axis), 0.25, axis=axis)
-
-    value = float(statistic(*strata))
+    rng, value = np.random.default_rng(0), float(_middle_half(np.concatenate(strata)))
     if min(map(len, strata)) < FEWEST_SEEDS:
         return Estimate(value, digits=digits)
-    low, high = stats.bootstrap(
-        strata,
-        statistic,
-        n_resamples=RESAMPLES,
-        batch=500,
-        confidence_level=1 - ALPHA,
-        method="percentile",
-        rng=np.random.default_rng(0),
-    ).confidence_interval
-    return Estimate(value, float(low), float(high), digits)
-
-
-def probability_of_improvement(first: np.ndarray, second: np.ndarray) -> float:
-    """The probability that a run of `first` beats a run of `second`. A tie counts as half."""
-    second = np.sort(second)
-    halves = np.searchsorted(second, first, "left") + np.searchsorted(second, first, "right")
-    return float(halves.mean() / (2 * len(second)))
-
-
-def clear_differences(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[int]:
-    """For each pair, 1 or -1 if the first or the second scores clearly higher, and else 0.
-
-    Each takes a two-sided Mann-Whitney test. Benjamini-Hochberg holds the false discoveries among
-    them to 5%, so that many comparisons do not produce a winner by chance.
-    """
-    if not pairs:
-        return []
-    adjusted = stats.false_discovery_control([_p_value(*pair) for pair in pairs])
-    signs = [1 if probability_of_improvement(*pair) > 0.5 else -1 for pair in pairs]
-    return [sign if p < ALPHA else 0 for sign, p in zip(signs, adjusted, strict=True)]
-
-
-def clear_wins(groups: Sequence[np.ndarray]) -> np.ndarray:
-    """[i, j] is true where group i scores clearly above group j, with all pairs tested together."""
-    wins = np.zeros((len(groups), len(groups)), dtype=bool)
-    pairs = list(itertools.combinations(range(len(groups)), 2))
-    signs = clear_differences([(groups[i], groups[j]) for i, j in pairs])
-    for (i, j), sign in zip(pairs, signs, strict=True):
-        wins[i, j], wins[j, i] = sign > 0, sign < 0
-    return wins
+    # By hand, since scipy.stats.bootstrap takes ten times as long, and every cell has one.
+    resamples = np.hstack([rng.choice(scores, (RESAMPLES, len(scores))) for scores in strata])
+    low, high = np.quantile(_middle_half(resamples), [ALPHA / 2, 1 - ALPHA / 2]).tolist()
+    return Estimate(value, low, high, digits)
 
 
 def differs_from_published(values: np.ndarray, centre: float, deviation: float, runs: int) -> int:
@@ -150,14 +145,16 @@ def differs_from_published(values: np.ndarray, centre: float, deviation: float, 
     return int(np.sign(test.statistic)) if test.pvalue < ALPHA else 0
 
 
-def _p_value(first: np.ndarray, second: np.ndarray) -> float:
-    if min(len(first), len(second)) < FEWEST_SEEDS or np.ptp(np.concatenate([first, second])) == 0:
-        return 1.0
-    # With ties SciPy approximates, and can go below the least that so few seeds can show.
-    least = 2 / math.comb(len(first) + len(second), len(first))
-    return max(float(stats.mannwhitneyu(first, second).pvalue), least)
-
-
 def profile(strata: Sequence[np.ndarray], thresholds: np.ndarray) -> np.ndarray:
     """The share of runs that score at least each threshold, with strata weighted equally."""
     return np.mean([1 - np.searchsorted(np.sort(s), thresholds) / len(s) for s in strata], axis=0)
+
+
+def _middle_half(scores: np.ndarray) -> np.ndarray:
+    cut = scores.shape[-1] // 4
+    return np.sort(scores)[..., cut : scores.shape[-1] - cut].mean(-1)
+
+
+@cache
+def _t(freedom: float) -> float:
+    return float(stats.t.isf(ALPHA / 2, freedom))

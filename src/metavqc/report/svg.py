@@ -1,13 +1,19 @@
-"""Shrinks Matplotlib's SVG to about half, because the report is committed and embeds it again."""
+"""Shrinks Matplotlib's SVG to about half, and cuts it into panels for the page."""
 
 import re
 import zlib
+from collections.abc import Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+from matplotlib.transforms import Bbox
 
 _TAG = re.compile(r"<\w[^>]*>")  # text never matches: its angle brackets are escaped
+_POINTS = 72  # in an inch
 
 
 def compact(svg: str) -> str:
-    """The same picture, with shared styles, no unused names, and coordinates to 0.01 point."""
+    """The same picture, with shared styles, no unused names, and coordinates to 0.1 point."""
     classes: dict[str, str] = {}
 
     def style(match: re.Match[str]) -> str:
@@ -21,10 +27,34 @@ def compact(svg: str) -> str:
         return re.sub(r' style="([^"]*)"', style, text)
 
     svg = re.sub(r"\n +", "\n", _TAG.sub(tag, svg))
+    svg = re.sub(r"<g>\n(<text[^>]*>[^<]*</text>|<path[^>]*/>)\n</g>", r"\1", svg)
     rules = "".join(f"\n.{name}{{{rule}}}" for rule, name in classes.items())
     return svg.replace("</style>", f"{rules}</style>", 1)
 
 
+def split(svg: str, boxes: Sequence[Bbox]) -> list[dict[str, Any]]:
+    """The markup and viewBox of each axes, from their boxes in inches. HTML needs no namespaces.
+
+    The first also holds the styles and clip paths of all, so they must share a page.
+    """
+    root = ElementTree.fromstring(svg)
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+        element.attrib = {key.rpartition("}")[2]: value for key, value in element.items()}
+    height = float(root.attrib["viewBox"].split()[3])
+    panels: list[dict[str, Any]] = []
+    for group, box in zip(root.findall("g/g"), boxes, strict=True):
+        left, bottom, across, down = (_POINTS * inches for inches in box.bounds)
+        parts = [group] if panels else [*root.findall("defs"), group]
+        panels.append(
+            {
+                "markup": "".join(ElementTree.tostring(part, "unicode") for part in parts),
+                "box": [round(n, 1) for n in (left, height - bottom - down, across, down)],
+            }
+        )
+    return panels
+
+
 def _rounded(match: re.Match[str]) -> str:
-    text = re.sub(r"-?\d+\.\d+", lambda number: f"{round(float(number[0]), 2):g}", match[0])
+    text = re.sub(r"-?\d+\.\d+", lambda number: f"{round(float(number[0]), 1):g}", match[0])
     return re.sub(r"\s*([MLCQz])\s+", r"\1", text)

@@ -1,16 +1,19 @@
 """Tables as CSV and as LaTeX. In both, text stays text."""
 
+import itertools
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metavqc.report.spreadsheet import csv_bytes
 from metavqc.report.statistics import Estimate
 
-_PAGE_ROWS = 40  # a longer table breaks across pages
+_PAGE_ROWS, _PAGE_CHARACTERS = 40, 150  # a longer or wider table continues in another float
 _LATEX = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     "\\": r"\textbackslash{}",
@@ -33,6 +36,10 @@ _LATEX = {
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
 
+class PValue(float):
+    """Shown as <0.001 where three decimals would make it 0."""
+
+
 @dataclass(frozen=True)
 class Table:
     """The first `labels` columns name a row; on display, a name is not repeated down its group."""
@@ -40,46 +47,67 @@ class Table:
     rows: pd.DataFrame
     labels: int = 1
 
-    @property
-    def titles(self) -> list[str]:
-        return list(self.rows)
-
     def shown(self) -> list[list[str]]:
-        text = self.rows.map(_show)
-        names = text.iloc[:, : self.labels - 1]
-        text.iloc[:, : self.labels - 1] = names.mask((names == names.shift()).cummin(axis=1), "")
-        return text.to_numpy().tolist()
+        return [list(map(_show, row)) for row in self.rows.astype(object).to_numpy()]
 
+    def for_page(self) -> dict[str, Any]:
+        """Every name but the last moves into a heading over its rows, to leave a phone room."""
+        shown, outer = self.shown(), self.labels - 1
+        groups = itertools.groupby(shown, lambda line: " · ".join(line[:outer]))
+        titles = [_two_lines(title) for title in self.rows.columns[outer:]]
+        # The characters across, once every cell is wrapped as far as it can be.
+        columns = zip(map(" ".join, titles), *(line[outer:] for line in shown), strict=True)
+        narrowest = sum(2 + max(map(len, " ".join(column).split())) for column in columns)
+        return {
+            "titles": titles,
+            "groups": [(heading, [line[outer:] for line in lines]) for heading, lines in groups],
+            "numeric": self.numeric[outer:],
+            "narrowest": narrowest,
+        }
+
+    @cached_property
     def numeric(self) -> list[bool]:
-        return [not any(isinstance(cell, str) for cell in self.rows[title]) for title in self.rows]
+        return [not any(isinstance(c, str) for c in cells) for _, cells in self.rows.items()]
 
     def csv(self) -> bytes:
         return csv_bytes(numbers(self.rows, " "))
 
     def latex(self, caption: str, label: str) -> bytes:
-        layout = "".join("r" if numeric else "l" for numeric in self.numeric())
-        head = [r"\toprule", " & ".join(map(_latex_title, self.titles)) + r" \\", r"\midrule"]
-        body: list[str] = []
-        for line in self.shown():
-            if body and line[0] and self.labels > 1:
-                body.append(r"\addlinespace")
-            body.append(" & ".join(map(latex_text, line)) + r" \\")
         caption = rf"\caption{{{_symbols(latex_text(caption))}}}\label{{tab:{label}}}"
-        parts = []
+        shown, parts = self.shown(), [r"% Needs \usepackage{booktabs,graphicx}"]
         # A float for each page, since a longtable cannot be scaled to the line.
-        for start in range(0, len(body), _PAGE_ROWS):
+        pages = itertools.product(self._column_sets(shown), range(0, len(shown), _PAGE_ROWS))
+        for number, (columns, start) in enumerate(pages):
             parts += [
+                *[r"\clearpage"] * (number % 12 == 11),  # LaTeX holds only so many waiting floats
                 r"\begin{table*}\centering\small\setlength{\tabcolsep}{4pt}",
-                caption if start == 0 else rf"Table~\ref{{tab:{label}}}, continued\par",
+                rf"Table~\ref{{tab:{label}}}, continued\par" if number else caption,
                 r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{layout}}}",
-                *head,
-                *body[start : start + _PAGE_ROWS],
-                r"\bottomrule",
-                r"\end{tabular}}",
-                r"\end{table*}",
+                *self._tabular(shown[start : start + _PAGE_ROWS], columns),
+                r"}\end{table*}",
             ]
-        return "\n".join([r"% Needs \usepackage{booktabs,graphicx}", *parts, ""]).encode()
+        return "\n".join([*parts, ""]).encode()
+
+    def _column_sets(self, shown: list[list[str]]) -> list[list[int]]:
+        """The columns of each float, led by the names. Scaled to one line, more would blur."""
+        widths = [2 + max(map(len, column)) for column in zip(*shown, strict=True)]
+        room = max(_PAGE_CHARACTERS - sum(widths[: self.labels]), _PAGE_CHARACTERS // 2)
+        floats = max(1, -(-sum(widths[self.labels :]) // room))
+        parts = np.array_split(range(self.labels, len(widths)), floats)
+        return [[*range(self.labels), *part.tolist()] for part in parts if len(part)]
+
+    def _tabular(self, lines: list[list[str]], columns: list[int]) -> list[str]:
+        layout = "".join("r" if self.numeric[column] else "l" for column in columns)
+        titles = " & ".join(_latex_title(self.rows.columns[column]) for column in columns)
+        body: list[str] = []
+        for above, line in itertools.pairwise([[], *lines]):
+            same = sum(line[:count] == above[:count] for count in range(1, self.labels))
+            if above and not same and self.labels > 1:
+                body.append(r"\addlinespace[2pt]")
+            texts = ["" if column < same else latex_text(line[column]) for column in columns]
+            body.append(" & ".join(texts) + r" \\")
+        head = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", rf"{titles} \\", r"\midrule"]
+        return [*head, *body, r"\bottomrule", r"\end{tabular}%"]
 
 
 def numbers(table: pd.DataFrame, joint: str) -> pd.DataFrame:
@@ -99,6 +127,7 @@ def latex_text(text: str) -> str:
     return "".join(map(_latex_character, " ".join(unicodedata.normalize("NFC", text).split())))
 
 
+@cache
 def _latex_character(char: str) -> str:
     if char in _LATEX or (char.isascii() and char.isprintable()):
         return _LATEX.get(char, char)
@@ -108,14 +137,18 @@ def _latex_character(char: str) -> str:
     return f"(U+{ord(char):04X})"
 
 
-def _latex_title(title: str) -> str:
+def _two_lines(title: str) -> list[str]:
     """A title on two lines where that makes its column narrower."""
     spaces = [match.start() for match in re.finditer(" ", title)]
     if len(title) < 12 or not spaces:
-        return _symbols(latex_text(title))
+        return [title]
     cut = min(spaces, key=lambda space: abs(space - len(title) / 2))
-    top, bottom = (_symbols(latex_text(half)) for half in (title[:cut], title[cut:]))
-    return rf"\shortstack{{{top}\\{bottom}\strut}}"
+    return [title[:cut], title[cut + 1 :]]
+
+
+def _latex_title(title: str) -> str:
+    top, *bottom = (_symbols(latex_text(line)) for line in _two_lines(title))
+    return rf"\shortstack{{{top}\\{bottom[0]}\strut}}" if bottom else top
 
 
 def _symbols(latex: str) -> str:
@@ -125,6 +158,8 @@ def _symbols(latex: str) -> str:
 def _show(value: Any) -> str:
     if pd.isna(value):
         return "–"
+    if isinstance(value, PValue) and value < 0.001:
+        return "<0.001"
     if isinstance(value, int | float):
         return str(Estimate(value, digits=0 if isinstance(value, int) else 3))
     return str(value)

@@ -1,39 +1,112 @@
-"""Names and small pieces of English for computed sentences."""
+"""Names, their order, and small pieces of English for computed sentences."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-_NAMES = {
-    **{name: name.upper() for name in ("sa", "pso", "aco", "ts", "hs", "ga", "spsa")},
-    "cma": "CMA-ES",
-    "hybrid": "Hybrid",
-    "random": "Random search",
-    "adam": "Adam",
-    "majority": "Majority class",
-    "logistic": "Logistic",
-    "svc": "RBF SVC",
+# In the order of every table: each method's name in print, and what that stands for.
+_METHODS = {
+    "sa": ("SA", "simulated annealing"),
+    "pso": ("PSO", "particle swarm optimization"),
+    "aco": ("ACO", "ant colony optimization"),
+    "ts": ("TS", "tabu search"),
+    "hs": ("HS", "harmony search"),
+    "ga": ("GA", "a genetic algorithm"),
+    "cma": ("CMA-ES", "the covariance matrix adaptation evolution strategy"),
+    "spsa": ("SPSA", "simultaneous perturbation stochastic approximation"),
+    "hybrid": ("Hybrid", "a genetic algorithm with jumps and restarts"),
+    "ppo": ("PPO", "proximal policy optimization, a gradient method"),
+    "reinforce": ("REINFORCE", "the plain policy gradient"),
+    "": ("", ""),  # the place of a user's own
+    "adam": ("Adam", "gradient descent on a fixed circuit"),
+    "random": ("Random search", "the control that draws every candidate afresh"),
+    "majority": ("Majority class", "always the commonest class"),
+    "logistic": ("Logistic", "logistic regression"),
+    "svc": ("RBF SVC", "a support vector classifier with a Gaussian kernel"),
+}
+_PRESETS = {
+    "paper": "our runs with the published paper's settings",
+    "tuned": "our own best settings",
+    "search": "a search over the circuit's gates too",
+    "classical": "a neural network in place of the circuit",
 }
 
 
 def method_name(key: str) -> str:
     """The name in print: "pso-80" is "PSO 80". A user's own name stays as it was typed."""
     family, _, size = key.partition("-")
-    if family not in _NAMES:
+    if not family or family not in _METHODS:
         return key
-    return f"{_NAMES[family]} {size.replace('-', ' ')}" if size else _NAMES[family]
+    return f"{_METHODS[family][0]} {size.replace('-', ' ')}".strip()
+
+
+def glossary(methods: Iterable[str], presets: Iterable[str]) -> dict[str, str]:
+    """What the built-in names among these stand for."""
+    terms = {f"{name} preset": _PRESETS[name] for name in _PRESETS if name in set(presets)}
+    for key in sorted(set(methods), key=method_order):
+        family, *sizes = key.split("-")
+        if family and family in _METHODS:
+            terms[method_name(key)] = _METHODS[family][1]
+            if sizes and sizes[0].isdecimal() and family in ("pso", "random"):
+                terms[method_name(key)] += f", on {sizes[0]} numbers that choose the gates"
+    return terms
 
 
 def method_order(key: str) -> tuple[int, int, str]:
     """The papers' optimizers first, then the others, then the controls."""
-    first = ["sa", "pso", "aco", "ts", "hs", "ga", "cma", "spsa", "hybrid"]
-    last = ["adam", "random", "majority", "logistic", "svc"]
     family = key.partition("-")[0]
-    if family in first:
-        return first.index(family), len(key), key
-    return (len(first) + 1 + last.index(family) if family in last else len(first)), len(key), key
+    return list(_METHODS).index(family if family in _METHODS else ""), len(key), key
 
 
-def listed(items: Iterable[object]) -> str:
-    *rest, last = map(str, items)
+def preset_order(name: str) -> tuple[bool, int, str]:
+    """Built-in presets first and the control last, whatever their order in params.yaml."""
+    return name == "classical", *place(name, _PRESETS)
+
+
+def place(name: str, order: Iterable[str]) -> tuple[int, str]:
+    """A sort key that follows `order`, and puts strangers last."""
+    order = list(order)
+    return (order.index(name) if name in order else len(order)), name
+
+
+def swept(sweep: str) -> dict[str, Any]:
+    """The settings in runs.csv's column `sweep`."""
+    return json.loads(sweep or "{}")
+
+
+def sweep_order(sweep: str) -> list[tuple[str, bool, Any]]:
+    """Numbers by size, before any other value."""
+    return [
+        (key, False, value) if is_number(value) else (key, True, value_name(value))
+        for key, value in swept(sweep).items()
+    ]
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def value_name(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def setting_name(preset: str, settings: Mapping[str, Any]) -> str:
+    """A preset at one point of its sweep, as "tuned, shots=32"."""
+    return ", ".join([preset, *(f"{key}={value_name(value)}" for key, value in settings.items())])
+
+
+def with_preset(preset: str, sweep: str) -> str:
+    """As "the tuned preset at shots=32"."""
+    point = setting_name("", swept(sweep)).removeprefix(", ")
+    return f"the {preset} preset" + f" at {point}" * bool(point)
+
+
+def listed(items: Iterable[object], most: int | None = None) -> str:
+    """As "a, b and c". Of more than `most` items, the rest are counted."""
+    texts = list(map(str, items))
+    if most and len(texts) > most:
+        texts[most - 1 :] = [f"{len(texts) - most + 1} more"]
+    *rest, last = texts
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
@@ -54,7 +127,19 @@ def too_few(seeds: Iterable[int]) -> str:
     return f"{counted(fewest, 'seed')} {'is' if fewest == 1 else 'are'} too few to tell"
 
 
-def place(name: str, order: Iterable[str]) -> tuple[int, str]:
-    """A sort key that follows `order`, as params.yaml lists things, and puts strangers last."""
-    order = list(order)
-    return (order.index(name) if name in order else len(order)), name
+def verdicts(signs: Mapping[str, int], noun: str) -> str:
+    """As "clearly ahead on a; not clearly different on b", from the sign on each task."""
+    parts = []
+    for sign, verdict in (1, "clearly ahead"), (-1, "clearly behind"), (0, "not clearly different"):
+        if names := [name for name in signs if signs[name] == sign]:
+            where = listed(names) if len(names) < 4 else f"{len(names)} of the {len(signs)} {noun}s"
+            if len(names) == len(signs) > 2:
+                where = f"{'all' if sign else 'any of the'} {len(signs)} {noun}s"
+            parts.append(f"{verdict} on {where}")
+    return "; ".join(parts)
+
+
+def whose(seeds: Iterable[int]) -> str:
+    """The seed of the runs that a picture shows, as "Seed 0"."""
+    numbers = sorted(set(seeds))
+    return f"Seed{'s' * (len(numbers) > 1)} {listed(numbers)}"

@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from metavqc.report import figures, words
 from metavqc.report.spreadsheet import csv_bytes
 from metavqc.report.statistics import Curve
 from metavqc.report.tables import Table, numbers
 from metavqc.store import files
+
+MOST_ROWS = 150  # the page only links to a longer table
+MOST_PANELS = 60  # and to a larger figure
+# Times differ on every rerun. The page only links to them, and so stays the same.
+_TIMED = "seconds", "learning_seconds"
 
 # For `dvc plots`, whose own line templates would join every series of a file into one line.
 _CURVES_TEMPLATE = {
@@ -45,18 +49,28 @@ class Writer:
     """
 
     def __init__(self, study: str, folders: Iterable[str], out: Path) -> None:
-        # Where the next block goes: what won, how it compares with the papers, how it was made.
-        self.part: Literal["results", "papers", "making"] = "results"
+        # Where the next block goes: under the headlines, or in one of a chapter's three parts.
+        self.part: Literal["lead", "results", "papers", "making"] = "results"
         self.headlines: list[str] = []
+        self.glossary: dict[str, str] = {}
         self._study, self._out = study, out
         self._numbers = {folder: number for number, folder in enumerate(sorted(set(folders)), 1)}
         self._blocks: list[dict[str, Any]] = []
 
-    def text(self, lead: str, sentences: Iterable[str], *, bullets: bool = False) -> None:
-        """A paragraph or a list, which `lead` opens in bold."""
+    def text(self, lead: str, sentences: Iterable[str]) -> None:
+        """A paragraph, which `lead` opens in bold."""
         if items := list(sentences):
-            kind = "list" if bullets else "text"
-            self._blocks.append({"part": self.part, "kind": kind, "lead": lead, "sentences": items})
+            self._blocks.append(
+                {"part": self.part, "kind": "text", "title": lead, "sentences": items}
+            )
+
+    def lists(
+        self, title: str, lists: Mapping[str, Iterable[str]], *, collapsed: bool = False
+    ) -> None:
+        """Lists of sentences, each under its heading if it has one."""
+        if filled := {lead: items for lead, each in lists.items() if (items := list(each))}:
+            block = {"kind": "lists", "title": title, "lists": filled, "collapsed": collapsed}
+            self._blocks.append({"part": self.part, **block})
 
     def table(
         self,
@@ -67,19 +81,21 @@ class Writer:
         columns: Mapping[str, str],
         *,
         labels: int = 2,
-        collapsed: bool = False,
+        collapsed: bool = True,
     ) -> None:
         """The `columns` of `cells` that hold anything, each under its title."""
         if cells.empty:
             return
-        rows = cells[list(columns)].set_axis(list(columns.values()), axis=1)
+        rows = cells.reindex(columns=list(columns)).set_axis(list(columns.values()), axis=1)
         table = Table(rows.dropna(axis=1, how="all"), labels)
         label = f"{self._study}-{name}".replace("_", "-")
         self._write(f"tables/{name}.csv", table.csv())
         self._write(f"tables/{name}.tex", table.latex(f"{title}. {caption}", label))
-        block = self._exhibit("table", name, title, caption, cells, collapsed)
+        block = self._exhibit("table", name, title, caption, cells, collapsed or len(cells) > 24)
+        if len(cells) > MOST_ROWS:
+            block["linked"] = f"its {len(cells):,} rows would swamp this page"
         if not block["linked"]:
-            block.update(titles=table.titles, rows=table.shown(), numeric=table.numeric())
+            block |= table.for_page()
 
     def figure(
         self,
@@ -87,15 +103,21 @@ class Writer:
         title: str,
         caption: str,
         cells: pd.DataFrame,
-        draw: Callable[[pd.DataFrame], Figure],
+        draw: Callable[[pd.DataFrame], figures.Sheet],
         *,
         collapsed: bool = False,
     ) -> None:
         if cells.empty:
             return
-        for extension, content in figures.render(lambda: draw(cells)).items():
-            self._write(f"figures/{name}.{extension}", content)
-        self._exhibit("figure", name, title, caption, cells, collapsed)
+        drawn = figures.render(lambda: draw(cells), f"{self._study}-{name}")
+        self._write(f"figures/{name}.svg", drawn.svg)
+        self._write(f"figures/{name}.pdf", drawn.pdf)
+        collapsed |= len(drawn.panels) > 13 and self.part != "lead"
+        block = self._exhibit("figure", name, title, caption, cells, collapsed)
+        if len(drawn.panels) > MOST_PANELS:
+            block["linked"] = f"its {len(drawn.panels):,} panels would swamp this page"
+        if not block["linked"]:
+            block |= {"panels": drawn.panels, "has_key": drawn.has_key}
 
     def summary(
         self,
@@ -107,11 +129,15 @@ class Writer:
         bars: str,
     ) -> None:
         """summary.csv, and its `scores` columns under its `names` as metrics and as a bar plot."""
-        table = numbers(cells, "_").reindex(columns=columns)
-        self._write("summary.csv", csv_bytes(table))
-        paths, values = table[list(names)].to_numpy().tolist(), table[list(scores)]
+        swept = sorted({key for sweep in cells.sweep for key in words.swept(sweep)} - set(columns))
+        table = numbers(cells, "_")
+        self._write("summary.csv", csv_bytes(table.reindex(columns=[*columns, *swept])))
+        paths = table.reindex(columns=names).to_numpy().tolist()
+        values = table.reindex(columns=scores)
         named = values.assign(cell=[" ".join(path) for path in paths])
-        self._write(f"plots/{bars}.csv", csv_bytes(named[["cell", *scores]]))
+        self._write(
+            f"plots/{bars}.csv", csv_bytes(named[["cell", *scores]].dropna(subset=scores[0]))
+        )
         metrics: dict[str, Any] = {}
         for path, (_, row) in zip(paths, values.iterrows(), strict=True):
             leaf = functools.reduce(lambda tree, name: tree.setdefault(name, {}), path, metrics)
@@ -136,6 +162,7 @@ class Writer:
         chapter = {
             "title": title,
             "headlines": self.headlines,
+            "glossary": self.glossary,
             "blocks": self._blocks,
             "runs": list(self._numbers),
             "absent": inputs.get("absent", {}),
@@ -151,6 +178,7 @@ class Writer:
     def _exhibit(
         self, kind: str, name: str, title: str, caption: str, cells: pd.DataFrame, collapsed: bool
     ) -> dict[str, Any]:
+        cited = {self._numbers[run] for run in cells.runs.explode().dropna()}
         block = {
             "part": self.part,
             "kind": kind,
@@ -158,9 +186,9 @@ class Writer:
             "title": title,
             "caption": caption,
             "collapsed": collapsed,
-            # Times differ on every rerun. The page only links to them, and so stays the same.
-            "linked": "seconds" in name,
-            "runs": _ranges({self._numbers[run] for run in cells.runs.explode().dropna()}),
+            "linked": "times differ on every rerun" if name in _TIMED else None,
+            "count": words.counted(len(cited), "run") if cited else None,
+            "runs": _ranges(cited),
         }
         self._blocks.append(block)
         return block

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from metavqc.report import plots
-from metavqc.report.cells import first, split
+from metavqc.report import plots, sweeps, words
+from metavqc.report.cells import first, grouped, split
 from metavqc.report.classification import findings, pictures, published, summary
 from metavqc.report.classification.summary import chosen, circuits, controls, of_paper
 from metavqc.report.writer import Writer
@@ -17,7 +17,11 @@ SCORES = "test_accuracy", "test_balanced_accuracy", "test_auc"
 SUMMARY = (
     *("preset", "dataset", "method", "seeds", "val_accuracy", *SCORES),
     *("test_accuracy_low", "test_accuracy_high", "val_balanced_accuracy", "val_auc"),
+    *("title", "folds", "parameters", "two_qubit_gates", "sweep"),
 )
+SIZES = {"parameters": "Parameters", "two_qubit_gates": "Two-qubit gates"}
+RULES = {"chance": "Majority class"}
+MOST_CIRCUITS = 6
 INTERVALS = (
     "Means over seeds; the 95% intervals cover both the split's sampling error and the spread "
     "over seeds. Classical controls have no randomness and run once."
@@ -26,42 +30,61 @@ METHOD = (
     "An interval joins two errors: that of the finite split, which every seed shares (Wilson's "
     "score interval, or Newcombe's for AUC), and the spread over seeds (Student's t). One method "
     "is clearly ahead of another when the interval of their difference, paired on the test "
-    "samples, leaves out zero. Each pair is tested alone."
+    "samples, leaves out zero. Each pair is tested alone. Where rows are grouped, the error of "
+    "the split counts groups, not rows. With folds, each seed's test predictions are pooled, and "
+    "every choice of a method is made anew in each fold."
 )
 
 
 def build(writer: Writer, runs: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
-    everything = runs if runs.empty else summary.make_cells(runs, inputs.get("section", {}))
-    cells = everything[everything.reading == ""]
-    trained = circuits(cells) if len(cells) else cells
+    section = inputs.get("section", {})
+    everything = runs if runs.empty else summary.make_cells(runs, section)
+    cells = trained = everything[everything.reading == ""]
     if len(cells):
-        _results(writer, cells, list(inputs.get("absent", {})))
+        trained, found = circuits(cells), findings.contrasts(cells, section)
+        writer.headlines += findings.headlines(cells, found, list(inputs.get("absent", {})))
+        writer.glossary = words.glossary(cells.method, cells.preset)
+        _results(writer, cells, found)
         writer.part = "papers"
         _papers(writer, cells)
         _readings(writer, everything[everything.reading != ""], cells)
         writer.part = "making"
         writer.text("Statistics", [METHOD])
+        # A set's own name is enough, unless it serves two tasks.
+        alone = cells.groupby("dataset").task.transform("nunique") == 1
+        cells = cells.assign(key=cells.dataset.where(alone, cells.task))
     if len(trained):
         _circuits(writer, trained)
         _predictions(writer, cells)
-        _images(writer, chosen(trained, "dataset"), inputs)
-    writer.summary(cells, SUMMARY, ("dataset", "preset", "method"), SCORES, bars="test")
-    curves = ((f"{c.dataset}, {c.preset}", c.method, c.curve) for c in trained.itertuples())
+        _images(writer, chosen(trained, "task"), inputs)
+    writer.summary(cells, SUMMARY, ("key", "setting", "method"), SCORES, bars="test")
+    curves = ((f"{c.task}, {c.setting}", c.method, c.curve) for c in trained.itertuples())
     writer.curves("convergence", "evaluations", "best", curves)
 
 
-def _results(writer: Writer, cells: pd.DataFrame, absent: list[str]) -> None:
-    found = findings.contrasts(cells)
-    writer.headlines += findings.headlines(cells, found, absent)
-    kinds = pd.concat(
-        [circuits(cells).assign(kind="circuit"), controls(cells).assign(kind="control")]
+def _results(writer: Writer, cells: pd.DataFrame, found: pd.DataFrame) -> None:
+    both = circuits(cells).assign(kind="circuit"), controls(cells).assign(kind="control")
+    kinds, axis = grouped(pd.concat(both), "task"), "Test balanced accuracy"
+    writer.part = "lead"
+    writer.figure(
+        "scores",
+        "Test balanced accuracy of every method",
+        f"Balanced accuracy is the mean of the classes' recalls; higher is better. {INTERVALS}",
+        kinds.assign(
+            panel=kinds.task,
+            heading=kinds.setting.where(kinds.kind == "circuit", "classical controls"),
+            label=kinds.trainer.where(kinds.kind == "circuit", kinds.label),
+        ),
+        partial(
+            plots.dots, score="test_balanced_accuracy", axis=axis, rules=RULES, heading="heading"
+        ),
     )
-    kinds = pd.concat(split(kinds, "dataset"))
-    winners = chosen(kinds, "dataset", "kind")
+    writer.part = "results"
+    winners = chosen(kinds, "task", "kind")
     winners["label"] += [f", tied with {ties} more" if ties else "" for ties in winners.ties]
     winners["validation"] = [mean.point for mean in winners.val_balanced_accuracy]
     columns = {
-        "dataset": "Data set",
+        "task": "Data set",
         "kind": "Kind",
         "label": "Chosen on validation",
         "validation": "Validation balanced",
@@ -75,52 +98,53 @@ def _results(writer: Writer, cells: pd.DataFrame, absent: list[str]) -> None:
         "The choice is by balanced accuracy, then AUC; the test split plays no part in it. Of "
         f"tied methods, the first listed is shown. {INTERVALS}",
         winners,
-        columns,
+        columns | SIZES,
+        collapsed=False,
     )
     if sentences := [findings.contrast(gains) for gains in split(found, "subject", "rival")]:
         sentences += findings.few_seeds(cells)
-        writer.text("In test balanced accuracy", sentences, bullets=True)
-    writer.figure(
-        "scores",
-        "Test balanced accuracy of every method",
-        INTERVALS,
-        kinds.assign(baseline=1 / kinds.class_names.map(len)),
-        partial(plots.dots, score="test_balanced_accuracy", axis="Test balanced accuracy"),
+    writer.lists(
+        "Against the controls, in test balanced accuracy",
+        {"": sentences},
+        collapsed=len(sentences) > 12,
     )
+    warnings = {first(members).task: findings.warnings(members) for members in split(cells, "task")}
+    writer.lists("Read with care", warnings, collapsed=len(warnings) > 6)
+    sweeps.add_sweeps(writer, cells, "test_balanced_accuracy", axis, INTERVALS)
+    sweeps.add_fronts(writer, circuits(cells))
     writer.table(
         "contrasts",
         "Differences in test balanced accuracy",
         "Paired on the test samples, with 95% intervals that include the spread over seeds. A "
         "difference is called clear when its interval leaves out zero; each is tested alone.",
         found,
-        {"dataset": "Data set", "subject": "Method", "rival": "Against", "gain": "Difference"},
+        {"task": "Data set", "subject": "Method", "rival": "Against", "gain": "Difference"},
         labels=3,
-        collapsed=True,
     )
-    others = cells[cells.preset != published.PRESET]
+    others = cells[cells.setting != published.PRESET]
     _scores(writer, "test_scores", "Test scores beyond the paper preset", others, "test")
 
 
 def _scores(writer: Writer, name: str, title: str, cells: pd.DataFrame, part: str) -> None:
     columns = {
-        "dataset": "Data set",
-        "label" if cells.preset.nunique() > 1 else "trainer": "Method",
+        "task": "Data set",
+        "label" if cells.setting.nunique() > 1 else "trainer": "Method",
         "seeds": "Seeds",
         f"{part}_accuracy": "Accuracy",
         f"{part}_published": "Published accuracy",
         f"{part}_balanced_accuracy": "Balanced accuracy",
         f"{part}_auc": "AUC",
     }
-    writer.table(name, title, INTERVALS, cells, columns, collapsed=name != "table_2")
+    writer.table(name, title, INTERVALS, cells, columns | SIZES, collapsed=name != "table_2")
 
 
 def _papers(writer: Writer, cells: pd.DataFrame) -> None:
-    paper = cells[cells.preset == published.PRESET]
+    paper = cells[cells.setting == published.PRESET]
     writer.text("Mordacci and Amoretti", findings.against_published(paper))
     for number, part, name in (1, "val", "validation"), (2, "test", "test"):
         title = f"The paper preset on the {name} split, beside the paper's Table {number}"
         _scores(writer, f"table_{number}", title, paper, part)
-    columns = {"dataset": "Data set", "trainer": "Method", "class": "Class"}
+    columns = {"task": "Data set", "trainer": "Method", "class": "Class"}
     for score in "precision", "recall", "F1":
         columns |= {
             score.lower(): score.capitalize(),
@@ -134,10 +158,9 @@ def _papers(writer: Writer, cells: pd.DataFrame) -> None:
         summary.per_class(of_paper(cells, *published.METHODS)),
         columns,
         labels=3,
-        collapsed=True,
     )
     writer.text("Other published models", findings.against_references(cells))
-    names = {"dataset": "Data set", "source": "Source", "label": "Model"}
+    names = {"task": "Data set", "source": "Source", "label": "Model"}
     writer.table(
         "references",
         "Our circuits and controls beside other published models",
@@ -153,7 +176,7 @@ def _readings(writer: Writer, varied: pd.DataFrame, cells: pd.DataFrame) -> None
         return
     baselines = of_paper(cells, first(varied).method).assign(reading="(as in Table 2)")
     writer.text("Where the paper is silent", findings.readings(varied, baselines))
-    names = {"dataset": "Data set", "reading": "Reading"}
+    names = {"task": "Data set", "reading": "Reading"}
     writer.table(
         "readings",
         f"{first(varied).trainer} under other readings of the paper",
@@ -166,44 +189,58 @@ def _readings(writer: Writer, varied: pd.DataFrame, cells: pd.DataFrame) -> None
 
 
 def _circuits(writer: Writer, cells: pd.DataFrame) -> None:
+    curves = cells.assign(panel=cells.task + ": " + cells.setting, label=cells.trainer)
+    writer.figure(
+        "validation_curves",
+        "Validation learning curves",
+        "The validation balanced accuracy of the champion of the moment, which is measured outside "
+        "the budget and steers nothing: the mean over runs, with its 95% interval.",
+        curves[curves.val_curve.notna()],
+        partial(plots.lines, curve="val_curve", x="Evaluations", y="Validation", rules=RULES),
+    )
     writer.figure(
         "convergence",
-        "Convergence",
-        "The best training fitness so far: the mean over seeds, with its 95% interval where there "
+        "Training curves",
+        "The best training fitness so far: the mean over runs, with its 95% interval where there "
         "are several. Adam pays for its gradients in circuit evaluations.",
         # Only equal fitnesses can share an axis.
-        cells.assign(panel=cells.dataset + ", " + cells.preset + ": " + cells.config.map(_fitness)),
-        partial(plots.lines, curve="curve", x="Evaluations", y="Training fitness", log=True),
+        curves.assign(panel=curves.panel + ", " + cells.config.map(_fitness)),
+        partial(plots.lines, curve="curve", x="Evaluations", y="Fitness", scale="log"),
+        collapsed=True,
     )
     writer.text("Effective gates", findings.light_cone(cells))
-    example = cells.dataset[cells.test_published.notna().idxmax()]
-    members = cells.assign(runs=cells.run)[cells.dataset == example]
+    example = cells.task[cells.test_published.notna().idxmax()]
+    members = cells.assign(runs=cells.run)[cells.task == example]
     main = pd.concat([of_paper(members, published.SEARCH), members]).head(1)
-    rest = members.drop(main.index).query("optimizer != 'random'")
+    rest = members.drop(main.index).query("optimizer != 'random'").head(MOST_CIRCUITS)
     caption = (
-        "The lowest seed's champion. Angles are in radians, and x marks one that is linear in an "
-        "input. The counts leave out the rotations that read inputs."
+        f"{words.whose(members.seed)}. Angles are in radians. One marked x is linear in that "
+        "input, and one marked f in a formula that is given below. The counts leave out the "
+        "rotations that read inputs."
     )
     writer.figure("circuit", "A trained circuit", caption, main, pictures.circuits)
     title = "The other methods' circuits"
     writer.figure("circuits", title, caption, rest, pictures.circuits, collapsed=True)
     columns = {
-        "dataset": "Data set",
+        "task": "Data set",
         "label": "Method",
+        **SIZES,
         "qubits": "Qubits",
         "gates": "Gates",
         "effective_gates": "Effective gates",
         "features_read": "Features read",
         "features": "Features given",
+        "flaws": "Note",
     }
     writer.table(
         "gates",
-        "Gates, effective gates and features read",
+        "Each circuit's size, and the features that it reads",
         "Means over seeds. A gate is effective, and a feature is read, if it lies in the light "
-        "cone of the measurement. Rotations that read inputs are not counted.",
-        cells,
+        "cone of the measurement. Rotations that read inputs are not counted, nor is padding.",
+        cells.assign(
+            flaws=["; ".join(findings.flaws(cell)) or None for cell in cells.itertuples()]
+        ),
         columns,
-        collapsed=True,
     )
 
 
@@ -214,18 +251,17 @@ def _fitness(config: Mapping[str, Any]) -> str:
 
 def _predictions(writer: Writer, cells: pd.DataFrame) -> None:
     paper = of_paper(cells, published.SEARCH, published.GRADIENT)
-    others = chosen(circuits(cells[~cells.preset.isin(paper.preset)]), "dataset", "preset")
-    shown = pd.concat(
-        split(pd.concat([paper, others, chosen(controls(cells), "dataset")]), "dataset")
-    )
+    others = chosen(circuits(cells[~cells.preset.isin(paper.preset)]), "task", "preset")
+    shown = grouped(pd.concat([paper, others, chosen(controls(cells), "task")]), "task")
     writer.figure(
         "roc",
         "ROC curves on the test split",
         "The paper's two methods, and each other preset's circuit and the control that lead on "
         "validation data. Curves are averaged over seeds, and over one-vs-rest curves where there "
         "are more than two classes.",
-        shown.assign(roc=shown.predictions.map(pictures.mean_roc)),
+        shown.assign(panel=shown.task, roc=shown.predictions.map(pictures.mean_roc)),
         partial(plots.lines, curve="roc", x="False positive rate", y="True positive rate"),
+        collapsed=True,
     )
     writer.figure(
         "confusion",
@@ -238,19 +274,27 @@ def _predictions(writer: Writer, cells: pd.DataFrame) -> None:
 
 
 def _images(writer: Writer, cells: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
-    hidden = [name.lower() for name in inputs.get("section", {}).get("hide_images", [])]
-    files = cells.config.map(lambda config: config["data"]["dataset"].lower())
-    cells = cells[~cells.dataset.str.lower().isin(hidden) & ~files.isin(hidden)]
+    def is_listed(key: str) -> pd.Series:
+        names = {name.lower().rstrip("/") for name in inputs.get("section", {}).get(key, [])}
+        files = cells.config.map(lambda config: config["data"]["dataset"].lower().rstrip("/"))
+        return files.isin(names) | cells.dataset.str.lower().isin(names)
+
+    # A user's images may be patients', and the report is made to be shared.
+    cells = cells[
+        (cells.public.astype(bool) | is_listed("show_images")) & ~is_listed("hide_images")
+    ]
     features = cells.run.map(inputs.get("features", {})).dropna()
     cells = cells.assign(runs=cells.run, images=features.map(pictures.first_images))
     cells = cells[cells.images.notna()]
+    if cells.empty:
+        return
     named = cells.dataset[cells.public.astype(bool)]
     credits = dict.fromkeys(published.CREDITS.get(name, published.MEDMNIST) for name in named)
     writer.figure(
         "samples",
         "The first test images, with predictions",
-        "Under each image: the predicted class and its probability, from the lowest seed of "
-        f"the circuit that leads on validation data. {' '.join(credits)}".strip(),
+        "Under each image is the predicted class. The circuit is the one that leads on validation "
+        f"data. {words.whose(cells.seed)}. {' '.join(credits)}".strip(),
         cells,
         pictures.samples,
     )

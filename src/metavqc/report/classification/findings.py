@@ -1,65 +1,108 @@
 """The comparisons and sentences of the classification report, computed from its cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from metavqc.report.cells import first, split
-from metavqc.report.classification import published
-from metavqc.report.classification.summary import SIZES, circuits, controls, gain, leaders, of_paper
+from metavqc.report.classification import published, summary
+from metavqc.report.classification.summary import circuits, controls, gain, leaders, of_paper
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.words import counted, listed, method_name, too_few
+from metavqc.report.words import counted, listed, method_name, too_few, verdicts, with_preset
 
-AGAINST_CONTROL = "the chosen circuit", "the chosen classical control"
+CHOSEN, CLASSICAL = "the chosen circuit", "the best classical control"
+_SEARCH = f"{method_name(published.SEARCH)} ({published.PRESET})"
+_FLAWS = "is no better than the majority class, within its interval", "has no entanglement"
 
 
-def contrasts(cells: pd.DataFrame) -> pd.DataFrame:
+def contrasts(cells: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
     """The questions that the study asks: the gain of `subject` over `rival` on each data set.
 
     Each side is fixed, or chosen on validation data.
     """
     rows = []
-    for members in split(cells, "dataset"):
-        sides = {AGAINST_CONTROL: (circuits(members), controls(members))}
-        search, name = of_paper(members, published.SEARCH), method_name(published.SEARCH)
-        for preset, group in circuits(members).groupby("preset", sort=False):
-            if preset != published.PRESET:
-                sides[f"the {preset} preset's circuit", name] = group, search
-        for rival in published.GRADIENT, published.RANDOM:
-            sides[name, method_name(rival)] = search, of_paper(members, rival)
+    bases = {name: preset.get("base") for name, preset in section.get("presets", {}).items()}
+    for members in split(cells, "task"):
+        sides = {(CHOSEN, CLASSICAL): (circuits(members), controls(members))}
+        sides |= dict(_within_presets(circuits(members), bases))
         for names, groups in sides.items():
             pair = [first(leaders(group)) for group in groups if len(group)]
             if len(pair) == 2 and (found := gain(*pair)):
-                rows.append((pair[0].dataset, *names, found, pair[0].runs + pair[1].runs))
-    return pd.DataFrame(rows, columns=["dataset", "subject", "rival", "gain", "runs"])
+                rows.append((pair[0].task, *names, found, pair[0].runs + pair[1].runs))
+    return pd.DataFrame(rows, columns=["task", "subject", "rival", "gain", "runs"])
+
+
+def _within_presets(
+    cells: pd.DataFrame, bases: Mapping[str, str | None]
+) -> Iterator[tuple[Any, Any]]:
+    """Each setting's own circuit against its controls, and against the paper's."""
+    fixed_adam = (cells.optimizer == "adam") & ~cells.searched.astype(bool)
+    is_control = (cells.optimizer == "random") | fixed_adam | ~cells.entangle.astype(bool)
+    paper = of_paper(cells, published.SEARCH)
+    for group in split(cells[~is_control], "setting"):
+        cell = first(group)
+        name = f"the circuit of {with_preset(cell.preset, cell.sweep)}"
+        if cell.setting == published.PRESET and len(paper):
+            name, group = _SEARCH, paper
+        else:
+            yield (name, _SEARCH), (group, paper)
+        near = (cells.preset == cell.preset) | (cells.preset.map(bases) == cell.preset)
+        for rival in split(cells[is_control & near & cells.sweep.isin([cell.sweep, ""])], "label"):
+            yield (name, f"{first(rival).label}{_role(first(rival))}"), (group, rival)
+
+
+def _role(control: pd.Series) -> str:
+    if not control.entangle:
+        return ", with no entangling gates"
+    return " on a fixed ansatz" if control.optimizer == "adam" else ""
 
 
 def contrast(gains: pd.DataFrame) -> str:
     """One question's answer, from its rows of `contrasts`."""
-    signs, parts = gains.gain.map(lambda found: _sign(found, 0)), []
-    for sign, verdict in (1, "clearly ahead"), (-1, "clearly behind"), (0, "not clearly different"):
-        if names := list(gains.dataset[signs == sign]):
-            count = f"{'all' if sign else 'any of the'} {len(gains)} data sets"
-            parts.append(f"{verdict} on {count if len(names) == len(gains) > 2 else listed(names)}")
-    return f"Against {first(gains).rival}, {first(gains).subject} is {'; '.join(parts)}."
+    signs = {row.task: row.gain.side_of(0) for row in gains.itertuples()}
+    return f"Against {first(gains).rival}, {first(gains).subject} is {verdicts(signs, 'data set')}."
 
 
 def headlines(cells: pd.DataFrame, found: pd.DataFrame, absent: Sequence[str]) -> Iterator[str]:
-    winners = []
-    for top in map(leaders, split(circuits(cells), "dataset")):
+    winners, tops = [], list(map(leaders, split(circuits(cells), "task")))
+    for top in tops:
         best = first(top)
-        who = f"{best.trainer}, {best.preset}" if len(top) == 1 else f"{len(top)} methods tie"
+        who = f"by {best.phrase}" if len(top) == 1 else f"where {len(top)} methods tie"
         scores = sorted(round(mean.value, 3) for mean in top.test_balanced_accuracy)
         score = f"{scores[0]:.3f}" + (f" to {scores[-1]:.3f}" if scores[0] < scores[-1] else "")
-        winners.append(f"{score} on {best.dataset} ({who})")
+        winners.append(f"{score} on {best.task}, {who}")
     if winners:
         opening = "The circuit chosen on validation data has a test balanced accuracy of"
-        yield f"{opening} {listed(winners)}."
-    yield from map(contrast, split(found[found.subject == AGAINST_CONTROL[0]], "rival"))
+        yield f"{opening} {'; '.join(winners)}."
+    yield from map(contrast, split(found[found.subject == CHOSEN], "rival"))
+    for flaw in _FLAWS:
+        if tasks := [first(top).task for top in tops if flaw in flaws(first(top))]:
+            yield f"On {listed(tasks, 4)}, the chosen circuit {flaw}."
     yield from few_seeds(cells)
     if absent:
         yield f"{counted(len(absent), 'listed data set')} {'are' if absent[1:] else 'is'} absent."
+
+
+def flaws(cell: Any) -> list[str]:
+    """What keeps a circuit's score from saying anything for quantum models."""
+    found = not cell.beats_majority, cell.two_qubit_gates == 0
+    return [flaw for flaw, is_found in zip(_FLAWS, found, strict=True) if is_found]
+
+
+def warnings(cells: pd.DataFrame) -> Iterator[str]:
+    """About one data set's cells."""
+    trained = list(circuits(cells).itertuples())
+    for flaw in _FLAWS:
+        if names := [cell.label for cell in trained if flaw in flaws(cell)]:
+            yield f"{'Each of ' * (len(names) > 1)}{listed(names)} {flaw}."
+    for cell in trained:
+        if cell.one_class:
+            seeds = f"{cell.one_class} of {counted(cell.seeds, 'seed')}"
+            yield f"{cell.label} predicts one class for every test sample in {seeds}."
+    if overlap := cells.overlap.max():
+        yield f"Of {len(first(cells).labels):,} test samples, {overlap:,} also occur in training."
 
 
 def few_seeds(cells: pd.DataFrame) -> Iterator[str]:
@@ -75,32 +118,31 @@ def against_published(cells: pd.DataFrame) -> Iterator[str]:
     if known.empty:
         yield "No published figure applies to these runs."
         return
-    signs = known.test_accuracy.combine(known.test_published, _sign)
+    signs = known.test_accuracy.combine(known.test_published, Estimate.side_of)
     yield (
         f"Of {counted(len(known), 'published test result')}, our 95% interval holds "
         f"{(signs == 0).sum() or 'none'}."
     )
     for sign, side in (1, "above"), (-1, "below"):
-        names = known[signs == sign].groupby("dataset", sort=False).trainer.agg(", ".join)
-        if where := [f"on {dataset} ({methods})" for dataset, methods in names.items()]:
+        names = known[signs == sign].groupby("task", sort=False).trainer.agg(", ".join)
+        if where := [f"on {task} ({methods})" for task, methods in names.items()]:
             yield f"It lies {side} the published accuracy {listed(where)}."
-    for dataset, group in known.groupby("dataset", sort=False):
+    for task, group in known.groupby("task", sort=False):
         share = np.bincount(first(group).labels).max() / len(first(group).labels)
         if weak := list(group.trainer[group.test_published <= round(share, 2)]):
             yield (
-                f"On {dataset}, the largest class is {share:.3f} of the test split, which the "
+                f"On {task}, the largest class is {share:.3f} of the test split, which the "
                 f"published accuracy of {listed(weak)} does not exceed."
             )
 
 
 def against_references(cells: pd.DataFrame) -> Iterator[str]:
-    known = cells[cells.is_published_task & cells.dataset.isin(published.REFERENCES)]
-    for members in split(circuits(known), "dataset"):
+    for members in split(circuits(summary.with_references(cells)), "task"):
         best = first(leaders(members))
         auc, others = best.test_auc, published.REFERENCES[best.dataset]
-        yield f"On {best.dataset}, {best.label} has a test AUC of {auc}."
+        yield f"On {best.task}, {best.label} has a test AUC of {auc}."
         for sign, verb in (1, "lies above"), (0, "holds"), (-1, "lies below"):
-            if names := [f"{o.auc} for {o.name}" for o in others if _sign(auc, o.auc) == sign]:
+            if names := [f"{o.auc} for {o.name}" for o in others if auc.side_of(o.auc) == sign]:
                 yield f"That interval {verb} the published {listed(names)}."
 
 
@@ -108,30 +150,26 @@ def readings(varied: pd.DataFrame, baselines: pd.DataFrame) -> Iterator[str]:
     gains = [
         (found, cell)
         for _, cell in varied.iterrows()
-        for _, baseline in baselines[baselines.dataset == cell.dataset].iterrows()
+        for _, baseline in baselines[baselines.task == cell.task].iterrows()
         if (found := gain(cell, baseline))
     ]
     if gains:
-        clear = sum(_sign(found, 0) != 0 for found, _ in gains)
+        clear = sum(found.side_of(0) != 0 for found, _ in gains)
         largest, cell = max(gains, key=lambda pair: abs(pair[0].value))
         yield (
             f"Other readings of the paper clearly move {cell.trainer}'s test balanced accuracy in "
             f"{clear or 'none'} of {counted(len(gains), 'case')}, each tested alone. The largest "
-            f"move is {largest}, on {cell.dataset} with the reading '{cell.reading}'."
+            f"move is {largest}, on {cell.task} with the reading '{cell.reading}'."
         )
 
 
 def light_cone(cells: pd.DataFrame) -> Iterator[str]:
-    for group in split(of_paper(cells, published.SEARCH), "method"):
-        gates, live, read = np.average(group[list(SIZES)].map(float), 0, list(group.seeds))
+    if len(group := of_paper(cells, published.SEARCH)):
+        champions = group.runs.map(len)
+        sizes = group[["gates", "effective_gates", "features_read", "features"]].map(float)
+        gates, live, read, given = np.average(sizes, 0, champions)
         yield (
-            f"On average over {counted(group.seeds.sum(), 'champion')} of {first(group).trainer}, "
+            f"On average over {counted(champions.sum(), 'champion')} of {first(group).trainer}, "
             f"{live:.1f} of {gates:.1f} gates can reach the measurement, and {read:.1f} of "
-            f"{first(group).features} features are read."
+            f"{given:.3g} features are read."
         )
-
-
-def _sign(estimate: Estimate, value: float) -> int:
-    """1 or -1 if the whole interval is above or below `value`, and else 0."""
-    down, up = estimate.margins
-    return int(estimate.value - down > value) - int(estimate.value + up < value)

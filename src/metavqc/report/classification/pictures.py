@@ -2,36 +2,30 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from sklearn.metrics import roc_curve
 
-from metavqc.report import figures
-from metavqc.report.cells import split
 from metavqc.report.drawing import draw_circuits
-from metavqc.report.figures import INK, short
+from metavqc.report.figures import INK, PANEL, Sheet, fit, label, text_width
 from metavqc.report.statistics import Curve
 from metavqc.store.files import Arrays
 from metavqc.store.runs import read_run
 from metavqc.studies.classification.model import Classifier
 
-IMAGES = 8
+IMAGES, _ACROSS = 8, 4
+MOST_PIXELS = 64  # along a side
 MOST_COUNTED_CLASSES = 6  # a larger confusion matrix is shown by colour alone
-_TILT = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 _WRONG = "#b3261e"
 
 
-def circuits(cells: pd.DataFrame) -> Figure:
-    """The champion of each cell's lowest seed."""
+def circuits(cells: pd.DataFrame) -> Sheet:
+    """The champion of each cell's first seed."""
     programs = {}
     for cell in cells.itertuples():
         run = read_run(Path(cell.run))
         title = (
-            f"{cell.label} on {cell.dataset}: {run.record['effective_gates']} of "
+            f"{cell.label} on {cell.task}: {run.record['effective_gates']} of "
             f"{run.record['gates']} gates are effective"
         )
         if program := Classifier.from_run(run).program:
@@ -39,49 +33,50 @@ def circuits(cells: pd.DataFrame) -> Figure:
     return draw_circuits(programs)
 
 
-def mean_roc(seeds: Sequence[Arrays]) -> Curve:
-    """From each seed's predictions, averaged over seeds and classes."""
-    rates, curves = np.linspace(0, 1, 41) ** 2, []  # denser where the curves bend
-    for predictions in seeds:
-        labels, probabilities = predictions["test_y"], predictions["test_probabilities"]
-        for positive in [1] if probabilities.shape[1] == 2 else np.unique(labels):
-            false, true, _ = roc_curve(labels == positive, probabilities[:, positive])
-            curves.append(np.interp(rates, false, true))
-    return Curve(np.r_[0, rates], np.r_[0, np.mean(curves, axis=0)], np.zeros(len(rates) + 1))
+def mean_roc(runs: Sequence[Arrays]) -> Curve:
+    """From each run's predictions, averaged over runs and classes."""
+    rates, curves = np.linspace(0, 1, 25) ** 2, []  # denser where the curves bend
+    for predictions in runs:
+        labels = predictions["test_y"]
+        ranks = predictions["test_ranks" if "test_ranks" in predictions else "test_probabilities"]
+        for positive in [1] if ranks.shape[1] == 2 else np.unique(labels):
+            # Without scikit-learn, whose import takes longer than drawing this figure.
+            thresholds = np.unique(-ranks[:, positive].astype(float), return_inverse=True)[1]
+            true, false = (
+                np.r_[0, np.bincount(thresholds, side).cumsum()]
+                for side in (labels == positive, labels != positive)
+            )
+            curves.append(np.interp(rates, false / false[-1], true / true[-1]))
+    found = np.r_[0, np.mean(curves, axis=0)]
+    return Curve(np.r_[0, rates], found, found, found)
 
 
-def confusions(cells: pd.DataFrame) -> Figure:
-    """A row for each data set."""
-    counts = [len(members) for members in split(cells, "dataset")]
-    height = 0.62 if cells.class_names.map(len).max() < 4 else 1.35
-    figure, panels = figures.panels(counts, 4, height, left=1.25, gap=(0.2, 0.5 + 0.3 * height))
-    for axes, cell in zip(panels, cells.itertuples(), strict=True):
-        _confusion(axes, cell)
-    figures.label_below(figure, "Predicted class")
-    return figure
-
-
-def _confusion(axes: Axes, cell: Any) -> None:
-    counts, names = cell.test_confusions.mean(0), cell.class_names
-    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", lw=0.5)
-    for row, column in np.ndindex(counts.shape if len(names) <= MOST_COUNTED_CLASSES else (0, 0)):
-        ink = "white" if shares[row, column] > 0.6 else INK
-        text = f"{counts[row, column]:,.{int(len(cell.runs) > 1 and len(names) < 4)}f}"
-        axes.text(column + 0.5, row + 0.5, text, color=ink, size=7, ha="center", va="center")
-    ticks = range(0, len(names), -(-len(names) // 12))
-    shown = [short(names[tick], 15) for tick in ticks]
-    tilted = max(map(len, shown)) * len(shown) > 30
-    tilt: dict[str, Any] = _TILT if tilted else {}
-    axes.set_xticks(np.add(ticks, 0.5), shown, size=6.5, **tilt)
-    axes.set_yticks([])
-    if figures.is_leftmost(axes):
-        axes.set_yticks(np.add(ticks, 0.5), shown, size=6.5)
-        axes.set_ylabel(f"{short(cell.dataset, 15)}\ntrue class")
-    axes.invert_yaxis()
-    axes.set_title(short(cell.label, 24), size=7.5)
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+def confusions(cells: pd.DataFrame) -> Sheet:
+    sheet = Sheet()
+    for cell in cells.itertuples():
+        counts, classes = cell.test_confusions.mean(0), len(cell.class_names)
+        ticks = np.arange(0, classes, -(-classes // 12))
+        names = [fit(f"{tick}: {cell.class_names[tick]}", 1.0) for tick in ticks]
+        left = max(map(text_width, names)) + 0.35
+        height = min(0.25 * classes, 2.1)
+        axes = sheet.panel(f"{cell.task}: {cell.label}", height, left=left, bottom=0.45)
+        shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1, rasterized=classes > 12)
+        for row, column in np.ndindex(counts.shape if classes <= MOST_COUNTED_CLASSES else (0, 0)):
+            text = f"{counts[row, column]:,.{int(cell.seeds > 1 and classes < 4)}f}"
+            label(
+                axes,
+                column + 0.5,
+                row + 0.5,
+                text,
+                color="white" if shares[row, column] > 0.6 else INK,
+            )
+        axes.set_xticks(ticks + 0.5, map(str, ticks))
+        axes.set_yticks(ticks + 0.5, names)
+        axes.set(xlabel="Predicted class", ylabel="True", ylim=(classes, 0))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+    return sheet
 
 
 def first_images(features: str | Path) -> np.ndarray | None:
@@ -90,32 +85,29 @@ def first_images(features: str | Path) -> np.ndarray | None:
         return archive["test_images"][:IMAGES] if "test_images" in archive else None
 
 
-def samples(cells: pd.DataFrame) -> Figure:
-    """A row of test images for each cell, with what its lowest seed predicts."""
-    figure, rows = figures.grid(len(cells), 1, 1.15, left=0.1, gap=(0, 0.3))
-    for axes, cell in zip(rows.flat, cells.itertuples(), strict=True):
+def samples(cells: pd.DataFrame) -> Sheet:
+    """Each cell's first test images, with what its first run predicts."""
+    sheet, pitch = Sheet(), (PANEL - 0.1) / _ACROSS
+    for cell in cells.itertuples():
+        axes = sheet.canvas(f"{cell.task}: {cell.label}", 1.05 * -(-len(cell.images) // _ACROSS))
         predictions, names = cell.predictions[0], cell.class_names
         for index, picture in enumerate(cell.images):
-            place = (index + 0.04, index + 0.96, 0, 0.92)
-            axes.imshow(_pixels(picture), cmap="gray", extent=place, interpolation="none")
-            guess, truth = predictions["test_predicted"][index], predictions["test_y"][index]
-            probability = predictions["test_probabilities"][index, guess]
-            verdict = "✓" if guess == truth else f"✗ is {short(names[truth], 14)}"
-            text = f"{short(names[guess], 14)}\n{probability:.2f} {verdict}".replace(" ✗", "\n✗")
-            ink = INK if guess == truth else _WRONG
-            axes.text(index + 0.5, -0.04, text, size=6.3, color=ink, ha="center", va="top")
-        axes.set(
-            xlim=(0, IMAGES),
-            ylim=(-0.42, 0.94),
-            title=f"{short(cell.dataset)}: {short(cell.label, 40)}",
-        )
-        axes.set_axis_off()
-    return figure
+            x, y = 0.05 + pitch * (index % _ACROSS + 0.5), 1.05 * (index // _ACROSS)
+            place = x - 0.35, x + 0.35, y + 0.7, y
+            axes.imshow(
+                _pixels(picture), cmap="gray", extent=place, interpolation="none", aspect="auto"
+            )
+            guess, truth = (predictions[key][index] for key in ("test_predicted", "test_y"))
+            lines = [names[guess], "✓" if guess == truth else f"✗ {names[truth]}"]
+            text = "\n".join(fit(line, pitch - 0.03) for line in lines)
+            label(axes, x, y + 0.73, text, va="top", color=INK if guess == truth else _WRONG)
+    return sheet
 
 
 def _pixels(picture: np.ndarray) -> np.ndarray:
     """Grey or RGB values in [0, 1], whatever the user's range and number of channels."""
-    values = picture.astype(float)
+    step = -(-max(picture.shape[:2]) // MOST_PIXELS)
+    values = picture[::step, ::step].astype(float)
     if values.ndim > 2 and values.shape[2:] != (3,):
         values = values.reshape(*values.shape[:2], -1).mean(2)
     return (values - values.min()) / (np.ptp(values) or 1)

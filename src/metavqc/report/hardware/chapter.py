@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from metavqc.report import plots
+from metavqc.report import plots, sweeps, words
 from metavqc.report.hardware import findings, published, summary
 from metavqc.report.words import span
 from metavqc.report.writer import Writer
@@ -15,15 +15,29 @@ TITLE = "Hardware"
 SUMMARY = (
     *("dataset", "device", "kind", "shots", "samples", "accuracy", "accuracy_low", "accuracy_high"),
     *("preset", "method", "seeds", "ideal_accuracy", "two_qubit_gates", "depth"),
+    *("environment", "return", "return_low", "return_high", "ideal_return"),
+    *("title", "trained_on", "trained_sweep"),
 )
 EMULATED = "An emulated device is a noise model on a simulator, not the device itself."
 INTERVALS = (
     "The 95% intervals cover sampling error, and the spread over seeds if there are several."
 )
-# Each sweep's setting, axis label and title.
-SWEEPS = {
-    "shots": ("shots", "Shots", "Accuracy against shots, emulated"),
-    "noise": ("noise_scale", "Factor on errors", "Accuracy against noise strength, emulated"),
+IDEAL = (
+    "Ideal rows use exact expectations, and count the CNOTs in the light cone. The Z error is the "
+    "mean distance of a measured expectation from the ideal one."
+)
+SIZES = {
+    "agreement": "Same as ideal",
+    "expectation_error": "Mean Z error",
+    "two_qubit_gates": "Two-qubit gates",
+    "depth": "Depth",
+}
+# Each sweep's setting and axis label.
+SWEEPS = {"shots": ("shots", "Shots"), "noise": ("noise_scale", "Factor on every error")}
+# Each model's score, the baseline beside it, and the start of its sweeps' file names.
+MODELS = {
+    "classifier": ("Accuracy", "Majority class", ""),
+    "policy": ("Return", "Random actions", "policy_"),
 }
 
 
@@ -32,41 +46,68 @@ def build(writer: Writer, runs: pd.DataFrame, inputs: Mapping[str, Any]) -> None
     cells = everything[everything.sweep == ""]
     if len(cells):
         _results(writer, cells)
-        writer.part = "papers"
-        _table_4(writer, cells.query("preset == @published.PRESET and method == @published.METHOD"))
-    writer.part = "results"
-    for name, (setting, label, title) in SWEEPS.items():
-        swept = summary.along(everything[everything.sweep == name], setting)
-        writer.figure(
-            name,
-            title,
-            "Each point is one seeded draw of shots on the same test samples, so a step of a "
-            f"sample or two is chance. {EMULATED}",
-            swept,
-            partial(plots.lines, curve="curve", x=label, y="Accuracy", log=name == "shots"),
-            collapsed=name == "shots",
-        )
-        curves = ((line.panel, line.label, line.curve) for line in swept.itertuples())
+    for name, (setting, _) in SWEEPS.items():
+        points = everything[everything.sweep == name]
+        swept = {m: sweeps.along(points[points.model == m], setting, "score") for m in MODELS}
+        for model, lines in swept.items():
+            _sweep(writer, lines, model, name)
+        curves = ((line.panel, line.label, line.curve) for line in swept["classifier"].itertuples())
         writer.curves(name, setting, "accuracy", curves)
-    names = "dataset", "preset", "method", "kind", "device"
-    writer.summary(cells, SUMMARY, names, ["accuracy"], bars="accuracy")
+    if len(cells):
+        _sources(writer, cells)
+    names = "key", "setting", "method", "kind", "device"
+    writer.summary(cells, SUMMARY, names, ["accuracy", "return"], bars="accuracy")
 
 
 def _results(writer: Writer, cells: pd.DataFrame) -> None:
-    writer.headlines += findings.headlines(cells)
-    on_devices = cells[cells.kind != "ideal"]
-    writer.figure(
-        "accuracy",
-        "The ideal circuit against each device",
-        f"{_sizes(cells)} {INTERVALS} {EMULATED}",
-        cells,
-        partial(plots.dots, score="accuracy", axis="Accuracy"),
+    pairs = summary.noise_training(cells)
+    writer.headlines += findings.headlines(cells, pairs)
+    writer.glossary = words.glossary(cells.method, cells.preset)
+    writer.part = "lead"
+    for model, members in cells.groupby("model"):
+        axis, baseline, _ = MODELS[model]
+        writer.figure(
+            axis.lower(),
+            f"Each {model}'s ideal circuit against each device",
+            f"{_sizes(members)} {INTERVALS} {EMULATED}",
+            members.assign(panel=members.task),
+            partial(
+                plots.dots,
+                score="score",
+                axis=axis,
+                rules={"baseline": baseline},
+                heading="trained",
+            ),
+        )
+        writer.part = "results"
+    writer.lists(
+        "Does training under noise help?",
+        {"": findings.noise_training(pairs)},
+        collapsed=len(pairs) > 8,
     )
-    for name, members in on_devices.groupby("classifier", sort=False):
-        writer.text(name, findings.classifier_verdict(members))
     columns = {
-        "dataset": "Data set",
-        "classifier": "Classifier",
+        "task": "Task",
+        "label": "Device",
+        "trained": "Trained under noise",
+        "score": "Its score",
+    }
+    writer.table(
+        "noise_training",
+        "Training under a device's noise against training without",
+        f"Scores on that device. The difference has Welch's 95% interval over seeds. {EMULATED}",
+        pairs,
+        columns
+        | {"plain": "Trained without", "plain_score": "That one's score", "gain": "Difference"},
+        labels=3,
+    )
+    models = cells[cells.kind != "ideal"].groupby(["model", "trained"], sort=False)
+    verdicts = {
+        f"The {model} of {name}": findings.verdict(members) for (model, name), members in models
+    }
+    writer.lists("Each model in words", verdicts, collapsed=True)
+    columns = {
+        "task": "Data set",
+        "trained": "Classifier",
         "label": "Device",
         "shots": "Shots",
         "samples": "Samples",
@@ -74,47 +115,75 @@ def _results(writer: Writer, cells: pd.DataFrame) -> None:
         "accuracy": "Accuracy",
         "ideal_accuracy": "Its circuit, ideal",
         "majority_accuracy": "Majority class",
-        "agreement": "Same as ideal",
-        "expectation_error": "Mean Z error",
-        "two_qubit_gates": "Two-qubit gates",
-        "depth": "Depth",
     }
+    title = "{}, native two-qubit gates and depth on each device"
+    caption = f"{IDEAL} {INTERVALS} {EMULATED}"
+    classifiers, policies = (cells[cells.model == model] for model in MODELS)
     writer.table(
-        "devices",
-        "Accuracy, native two-qubit gates and depth on each device",
-        "Ideal rows use exact expectations, and count the CNOTs in the light cone. The Z error is "
-        f"the mean distance of a measured expectation from the ideal one. {INTERVALS} {EMULATED}",
-        cells,
-        columns,
-        labels=3,
+        "devices", title.format("Accuracy"), caption, classifiers, columns | SIZES, labels=3
+    )
+    columns = {
+        "task": "Environment",
+        "trained": "Policy",
+        "label": "Device",
+        "shots": "Shots",
+        "episodes": "Episodes",
+        "failed": "Failed circuits",
+        "return": "Return",
+        "ideal_return": "Its circuit, ideal",
+    }
+    writer.table("policies", title.format("Return"), caption, policies, columns | SIZES, labels=3)
+
+
+def _sweep(writer: Writer, lines: pd.DataFrame, model: str, name: str) -> None:
+    (axis, baseline, prefix), along = MODELS[model], SWEEPS[name][1]
+    writer.figure(
+        prefix + name,
+        f"{axis} against {name}, emulated",
+        f"Each point is one draw of shots, so a small step is chance. {INTERVALS} {EMULATED}",
+        lines,
+        partial(
+            plots.lines, curve="curve", x=along, y=axis, scale="even", rules={"baseline": baseline}
+        ),
         collapsed=True,
     )
+
+
+def _sources(writer: Writer, cells: pd.DataFrame) -> None:
+    writer.part = "papers"
+    same = (cells.setting == published.PRESET) & (cells.method == published.METHOD)
+    if len(theirs := cells[same & (cells.model == "classifier")]):
+        writer.text("Mordacci and Amoretti", findings.against_published(theirs))
+        table = published.beside(theirs)
+        writer.table(
+            "table_4",
+            "Accuracy of PSO 80 on devices, beside the paper's Table 4",
+            f"Ours: {_sizes(theirs)} Published: {published.SAMPLES} test samples and "
+            f"{published.SHOTS:,} shots. {INTERVALS} {EMULATED}",
+            table,
+            {c: c for c in table.columns.drop("runs")} | {"source": "Source", "task": "Data set"},
+            collapsed=False,
+        )
     writer.part = "making"
     writer.table(
         "calibrations",
         "Where each device's errors come from",
         EMULATED,
-        on_devices.explode("calibration").drop_duplicates(["label", "calibration"]),
+        cells[cells.kind != "ideal"]
+        .explode("calibration")
+        .drop_duplicates(["label", "calibration"]),
         {"label": "Device", "calibration": "Errors from"},
         labels=1,
-    )
-
-
-def _table_4(writer: Writer, cells: pd.DataFrame) -> None:
-    if cells.empty:
-        return
-    writer.text("Mordacci and Amoretti", findings.against_published(cells))
-    table = published.beside(cells)
-    writer.table(
-        "table_4",
-        "Accuracy of PSO 80 on devices, beside the paper's Table 4",
-        f"Ours: {_sizes(cells)} Published: {published.SAMPLES} test samples and "
-        f"{published.SHOTS:,} shots. {INTERVALS} {EMULATED}",
-        table,
-        {c: c for c in table.columns.drop("runs")} | {"source": "Source", "dataset": "Data set"},
+        collapsed=False,
     )
 
 
 def _sizes(cells: pd.DataFrame) -> str:
-    shots, champions = span(cells.shots.dropna(), "shot"), span(cells.seeds, "champion")
-    return f"{span(cells.samples, 'test sample')}, {shots} and {champions} each."
+    units = (
+        {"samples": "test sample"} if "classifier" in set(cells.model) else {"episodes": "episode"}
+    )
+    units |= {"shots": "shot", "seeds": "seed"}
+    known = {noun: cells[column].dropna() for column, noun in units.items()}
+    return (
+        f"{words.listed(span(counts, noun) for noun, counts in known.items() if len(counts))} each."
+    )

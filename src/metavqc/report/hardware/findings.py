@@ -5,34 +5,66 @@ from collections.abc import Iterator
 import pandas as pd
 
 from metavqc.report.hardware import published
-from metavqc.report.statistics import Estimate
 from metavqc.report.words import counted, listed, span
 
 
-def headlines(cells: pd.DataFrame) -> Iterator[str]:
-    for kind, group in cells[cells.kind != "ideal"].groupby("kind"):
+def headlines(cells: pd.DataFrame, noise_training: pd.DataFrame) -> Iterator[str]:
+    for (model, kind), group in cells[cells.kind != "ideal"].groupby(["model", "kind"]):
         devices = counted(group.device.nunique(), f"{kind} device")
-        effects = group.groupby("classifier", sort=False).change.agg(_effect)
-        each = listed(f"{effect} for {name}" for name, effect in effects.items())
-        yield f"On {devices}, accuracy differs from the ideal by {each}."
-    margin = max(max(accuracy.margins) for accuracy in cells.accuracy)
-    samples = span(cells.samples, "test sample")
-    yield f"With {samples}, an accuracy is itself uncertain by up to {margin:.2f}."
+        # Returns have a scale for each environment, and accuracies share one.
+        score, by, joint = (
+            ("a policy's return", "task", "on")
+            if model == "policy"
+            else ("accuracy", "phrase", "for")
+        )
+        effects = group.groupby(by, sort=False).change.agg(_effect)
+        each = listed((f"{effect} {joint} {name}" for name, effect in effects.items()), 6)
+        yield f"On {devices}, {score} differs from the ideal by {each}."
+    if len(noise_training):
+        yield _whether_noise_helps(noise_training)
+    if len(classifiers := cells[cells.model == "classifier"]):
+        margin = max(max(accuracy.margins) for accuracy in classifiers.accuracy)
+        samples = span(classifiers.samples, "test sample")
+        yield f"With {samples}, an accuracy is itself uncertain by up to {margin:.2f}."
     if "live" not in set(cells.kind):
         yield "Nothing ran on a real device."
 
 
-def classifier_verdict(cells: pd.DataFrame) -> Iterator[str]:
-    """How one classifier fares, from its cells on devices."""
-    for kind, group in cells.groupby("kind"):
+def _whether_noise_helps(pairs: pd.DataFrame) -> str:
+    if any(gain.low is None for gain in pairs.gain):
+        return "1 seed is too few to tell whether training under a device's noise helps."
+    signs = [gain.side_of(0) for gain in pairs.gain]
+    if not any(signs):
+        cases = counted(len(signs), "case")
+        return f"Training under a device's noise makes no clear difference on it, in {cases}."
+    return (
+        f"Training under a device's noise clearly helps on it in {signs.count(1) or 'none'} of "
+        f"{counted(len(signs), 'case')}, and clearly hurts in {signs.count(-1) or 'none'}."
+    )
+
+
+def noise_training(pairs: pd.DataFrame) -> Iterator[str]:
+    verbs = {1: "is clearly above", -1: "is clearly below", 0: "is not clearly different from"}
+    for pair in pairs.itertuples():
+        verb = "stands beside" if pair.gain.low is None else verbs[pair.gain.side_of(0)]
+        yield (
+            f"For {pair.task} on {pair.label}, {pair.trained}, scores {pair.score.point}. That "
+            f"{verb} the {pair.plain_score.point} of {pair.plain}: a difference of {pair.gain}."
+        )
+
+
+def verdict(cells: pd.DataFrame) -> Iterator[str]:
+    """How one trained model fares, from its cells on devices."""
+    choices = "actions" if "policy" in set(cells.model) else "predictions"
+    for kind, group in cells.dropna(subset="agreement").groupby("kind"):
         worst = group.loc[group.agreement.astype(float).idxmin()]
         if worst.agreement == 1:
-            yield f"On {kind} devices, every prediction equals the ideal one."
+            yield f"On {kind} devices, all {choices} equal the ideal ones."
         else:
             percent = int(round(100 * worst.agreement, 6))  # rounded down, as "at least" needs
             yield (
-                f"On {kind} devices, at least {percent}% of predictions equal the "
-                f"ideal ones; the fewest are for {worst.dataset} on {worst.device}."
+                f"On {kind} devices, at least {percent}% of {choices} equal the "
+                f"ideal ones; the fewest are for {worst.task} on {worst.label}."
             )
     low, high = (str(pick(cells.two_qubit_gates, key=float)) for pick in (min, max))
     count = high if low == high else f"{low} to {high}"
@@ -54,6 +86,6 @@ def against_published(cells: pd.DataFrame) -> Iterator[str]:
 
 
 def _effect(changes: pd.Series) -> str:
-    ends = round(changes.min(), 3), round(changes.max(), 3)
-    low, high = (f"{'+' * bool(change > 0)}{Estimate(change)}" for change in ends)
+    ends = (pick(changes, key=float) for pick in (min, max))
+    low, high = (f"{'+' * bool(round(end.value, end.digits) > 0)}{end}" for end in ends)
     return low if low == high else f"{low} to {high}"

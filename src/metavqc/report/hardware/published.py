@@ -15,7 +15,7 @@ ACCURACY = {"ideal": 0.74, "ankaa-3": 0.74, "garnet": 0.74}
 def beside(cells: pd.DataFrame) -> pd.DataFrame:
     """A column for each device. The published row has columns of its own: it is not emulated."""
     rows = []
-    for dataset, members in cells.groupby("dataset", sort=False):
+    for task, members in cells.groupby("task", sort=False):
         # Of several live jobs on one device, the largest.
         largest = members.sort_values(["samples", "shots"]).drop_duplicates("label", keep="last")
         largest = largest.sort_index()
@@ -26,10 +26,10 @@ def beside(cells: pd.DataFrame) -> pd.DataFrame:
             lines += [
                 {"ideal": Estimate(cell.ideal_accuracy, digits=2), cell.label: ours[cell.label]}
             ]
-        names = {"source": "ours", "dataset": dataset, "runs": members.runs.sum()}
+        names = {"source": "ours", "task": task, "runs": members.runs.sum()}
         rows += [names | line for line in lines if line]
     theirs = {
         "ideal" if device == "ideal" else f"{device} (live)": Estimate(value, digits=2)
         for device, value in ACCURACY.items()
     }
-    return pd.DataFrame([*rows, {"source": "published", "dataset": DATASET, **theirs}])
+    return pd.DataFrame([*rows, {"source": "published", "task": DATASET, **theirs}])

@@ -1,62 +1,108 @@
-"""Hardware results as cells, each one classifier's seeds on one device and setting."""
+"""Hardware results as cells, each one trained model's seeds on one device and setting."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from metavqc.report import figures, proportions, words
-from metavqc.report.cells import Order, first, ordered, summarise
-from metavqc.report.statistics import Curve, Estimate
+from metavqc.report import figures, proportions, statistics, words
+from metavqc.report.cells import Order, first, ordered, split, summarise
+from metavqc.report.runs import hardware_row
+from metavqc.report.statistics import Estimate
 
 KINDS = ("ideal", "emulated", "live")
-MEANS = "ideal_accuracy", "majority_accuracy", "agreement", "expectation_error"
+_TRAINING = "trained_sweep", "trained_on", "trained_noise", "trained_shots"
 
 
 def make_cells(runs: pd.DataFrame, live: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """Devices stay in the order of params.yaml."""
-    results = pd.concat([runs, pd.DataFrame(live).assign(sweep="")], ignore_index=True)
+    """Devices stay in the order of their list in params.yaml."""
+    results = pd.concat([runs, pd.DataFrame(map(hardware_row, map(dict, live)))], ignore_index=True)
     if results.empty:
-        return results
+        return results.reindex(columns=[*results, "model", "panel", "label"])
     order: Order = {
-        "dataset": str,
-        "preset": str,
+        "model": str,
+        "title": str,
+        "preset": words.preset_order,
+        "trained_sweep": words.sweep_order,
         "method": words.method_order,
+        "trained_on": str,
         "kind": KINDS.index,
     }
-    keys = [*order, "device", "shots", "samples", "noise_scale", "sweep"]
-    cells = summarise(ordered(results, order), keys, _describe)
-    return cells.assign(style=list(map(figures.spare_style, cells.label.factorize()[0])))
+    keys = dict.fromkeys([*order, *_TRAINING, "device", "shots", "samples", "noise_scale", "sweep"])
+    cells = summarise(ordered(results, order), list(keys), _describe)
+    return cells.assign(colour=figures.colours(cells.device))
 
 
 def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
     row = first(seeds)
-    classifier = f"{words.method_name(row.method)} ({row.preset})"
-    sizes = seeds[["two_qubit_gates", "depth"]].dropna(axis=1).mean()
+    setting = words.setting_name(row.preset, words.swept(row.trained_sweep))
+    noisy = f", trained for emulated {row.trained_on}" * bool(row.trained_on)
+    name = words.method_name(row.method)
+    trained = f"{name} ({setting}){noisy}"
+    sizes = seeds[["two_qubit_gates", "depth"]].astype(float).dropna(axis=1).mean()
+    counts = row[["shots", "samples", "episodes"]].dropna()
     return {
-        "classifier": classifier,
-        "panel": f"{row.dataset}, {classifier}",
+        "task": row.title,
+        "key": row.dataset or row.environment,
+        "setting": setting,
+        "trained": trained,
+        "phrase": f"{name} with {words.with_preset(row.preset, row.trained_sweep)}{noisy}",
+        "panel": f"{row.title}: {trained}",
         # With its kind, so that an emulation never passes for the real thing.
         "label": "ideal" if row.kind == "ideal" else f"{row.device} ({row.kind})",
         "seeds": seeds.seed.nunique(),
-        "shots": None if pd.isna(row.shots) else int(row.shots),
-        "samples": int(row.samples),
-        "failed": int(seeds.filter(["missing"]).sum().sum()) or None,
+        "failed": int(seeds.missing.sum()) or None,
         "calibration": list(seeds.calibration.unique()),
-        "accuracy": proportions.proportion(seeds.accuracy, row.samples),
-        "baseline": seeds.majority_accuracy.mean(),
-        "change": seeds.accuracy.mean() - seeds.ideal_accuracy.mean(),
-        **seeds[list(MEANS)].mean(),
+        **{name: int(count) for name, count in counts.items()},
+        **seeds[["agreement", "expectation_error"]].astype(float).mean(),
         **{name: Estimate(size, digits=int(len(seeds) > 1)) for name, size in sizes.items()},
+        **(_returns(seeds) if row.model == "policy" else _accuracies(seeds)),
     }
 
 
-def along(cells: pd.DataFrame, setting: str) -> pd.DataFrame:
-    """A row for each classifier and device, with the `curve` of its accuracy against `setting`."""
+def _accuracies(seeds: pd.DataFrame) -> dict[str, Any]:
+    """A seed's folds test different samples, so they are pooled."""
+    folds = seeds.fold.nunique() or 1
+    scores = (seeds.groupby("seed").accuracy.mean() if folds > 1 else seeds.accuracy).to_numpy(
+        float
+    )
+    score = proportions.proportion(scores, first(seeds).samples * folds)
+    means = seeds[["ideal_accuracy", "majority_accuracy"]].astype(float).mean()
+    return {
+        **means,
+        **dict.fromkeys(("score", "accuracy"), score),
+        "scores": scores,
+        "baseline": means.majority_accuracy,
+        "change": Estimate(score.value - means.ideal_accuracy),
+    }
 
-    def describe(line: pd.DataFrame) -> dict[str, Any]:
-        x, y = line.sort_values(setting)[[setting, "accuracy"]].map(float).to_numpy().T
-        return {"runs": line.runs.sum(), "curve": Curve(x, y, np.zeros(len(x)))}
 
-    return cells if cells.empty else summarise(cells, ["panel", "label"], describe)
+def _returns(seeds: pd.DataFrame) -> dict[str, Any]:
+    """The interval is over seeds, or over episodes where there is only one seed."""
+    row, scores = first(seeds), seeds["return"].to_numpy(float)
+    ideal = seeds.ideal_return.mean()
+    digits = statistics.decimals(abs(ideal if pd.isna(row.threshold) else row.threshold))
+    score = statistics.mean(scores, digits)
+    if len(seeds) == 1 and pd.notna(row.low):
+        score = Estimate(score.value, row.low, row.high, digits)
+    return {
+        **dict.fromkeys(("score", "return"), score),
+        "scores": scores,
+        "ideal_return": Estimate(ideal, digits=digits),
+        "baseline": row.random_return,
+        "change": Estimate(score.value - ideal, digits=digits),
+    }
+
+
+def noise_training(cells: pd.DataFrame) -> pd.DataFrame:
+    """Each model on the device that it was trained for, beside its like trained without noise."""
+    rows = []
+    for rivals in split(cells[cells.kind != "ideal"], "task", "label", "shots"):
+        exact = rivals[rivals.trained_on == ""]
+        for _, cell in rivals[rivals.trained_on == rivals.device].iterrows():
+            alike = exact[exact.method == cell.method]
+            for _, plain in (alike if len(alike) else exact).iterrows():
+                gain = statistics.difference(cell.scores, plain.scores, cell.score.digits)
+                pair = {"plain": plain.trained, "plain_score": plain.score, "gain": gain}
+                rows.append({**cell, **pair, "runs": cell.runs + plain.runs})
+    return pd.DataFrame(rows, dtype=object)

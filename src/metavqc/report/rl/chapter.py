@@ -6,10 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from metavqc.report import plots
-from metavqc.report.cells import first, split
-from metavqc.report.rl import findings, pictures, published, summary
-from metavqc.report.statistics import FEWEST_SEEDS
+from metavqc.report import plots, sweeps, words
+from metavqc.report.cells import first, grouped, split
+from metavqc.report.rl import contests, findings, overview, pictures, published, summary
+from metavqc.report.rl.contests import EARLY, WHOLE
+from metavqc.report.statistics import FEWEST_SEEDS, Estimate
+from metavqc.report.tables import PValue
 from metavqc.report.words import listed, span
 from metavqc.report.writer import Writer
 
@@ -18,56 +20,124 @@ SUMMARY = (
     *("preset", "environment", "optimizer", "seeds", "p_max", "stability", "learning_speed"),
     *("held_out", "held_out_low", "held_out_high", "held_out_median", "random_actions"),
     *("level", "seeds_reached", "seeds_solved", "steps_to_level"),
+    *("method", "parameters", "two_qubit_gates", "sweep"),
 )
-NAMES = {"environment": "Environment", "preset": "Preset", "label": "Optimizer"}
+NAMES = {"environment": "Environment", "setting": "Preset", "label": "Optimizer"}
+RULES = {"floor": "Untrained", "best_possible": "Best possible"}
+MOST_PICTURES = 6
+UNTRAINED = (
+    "Untrained is the return of random actions or, where they run up penalties, of the best "
+    "constant action."
+)
 NORMALISED = (
-    "Returns are normalised so that random actions score 0 and the best possible return scores 1; "
-    "where that is unknown, the best return seen or the level takes its place."
+    "A normalised return is 0 for an untrained policy, and 1 for the best possible return, or else "
+    "for the reward threshold or level. An environment with none of these is left out."
+)
+WINS = (
+    "the probability that a run has a higher held-out return than a rival's on the same "
+    "environment, averaged over environments. A tie counts as half, so 0.50 is no advantage."
 )
 METHOD = (
-    "One optimizer is clearly ahead of another when a two-sided Mann–Whitney test on their seeds' "
+    "One trainer is clearly ahead of another when a two-sided Mann–Whitney test on their seeds' "
     "held-out returns says so, with false discoveries among all pairs held to 5% "
-    f"(Benjamini–Hochberg). That takes at least {FEWEST_SEEDS} seeds. Returns are compared as they "
-    "are printed. P_max is compared with Table II by Welch's t-test, each optimizer alone."
+    "(Benjamini–Hochberg). Across environments, the test is stratified by environment. It takes "
+    f"at least {FEWEST_SEEDS} seeds. Returns are compared as they are printed. P_max is compared "
+    "with Table II by Welch's t-test, each optimizer alone."
 )
 
 
 def build(writer: Writer, runs: pd.DataFrame, inputs: Mapping[str, Any]) -> None:
-    cells = runs if runs.empty else summary.make_cells(runs, inputs.get("section", {}))
-    if len(cells):
-        writer.headlines += findings.headlines(cells)
-        by_environment = pd.concat(split(cells, "environment"))
-        _results(writer, by_environment)
-        _across_environments(writer, summary.across_environments(cells))
-        writer.part = "papers"
-        _table_ii(writer, cells[cells.preset == published.PRESET])
-        _figure_3(writer, by_environment)
-        writer.part = "making"
-        writer.text("Statistics", [METHOD])
-        _policies(writer, cells[cells.encoding != "classical"])
-    names, scores = ("environment", "preset", "optimizer"), ("p_max", "held_out")
+    cells, section = runs, inputs.get("section", {})
+    if len(runs):
+        cells = summary.make_cells(runs, section)
+        _chapter(writer, grouped(cells, "environment"), section)
+    names, scores = ("environment", "setting", "method"), ("p_max", "held_out")
     writer.summary(cells, SUMMARY, names, scores, bars="held_out")
-    curves = ((cell.panel, cell.optimizer, cell.by_steps) for cell in cells.itertuples())
+    curves = ((f"{c.environment}, {c.setting}", c.method, c.by_steps) for c in cells.itertuples())
     writer.curves("learning", "steps", "best", curves)
 
 
-def _results(writer: Writer, cells: pd.DataFrame) -> None:
+def _chapter(writer: Writer, cells: pd.DataFrame, section: Mapping[str, Any]) -> None:
+    rivals = contests.contestants(cells)
+    each, across = contests.pairs(rivals, "environment"), contests.pairs(rivals)
+    cells = cells.assign(standing=contests.standings(rivals, each))
+    ranking, controls = contests.ranking(rivals, across), contests.controls(cells, section)
+    main = contests.main_setting(summary.circuits(cells))
+    leading = ranking[ranking.setting == main]
+    writer.headlines += findings.headlines(cells, leading)
+    writer.glossary = words.glossary(cells.method, cells.preset)
+    writer.part = "lead"
+    if len(leading):
+        _overview(writer, cells[cells.setting == main], leading[leading.budget == WHOLE])
+        writer.part = "results"
+    _held_out(writer, cells)
+    _ranking(writer, ranking)
+    curves = _beside_controls(cells, controls)
+    writer.figure(
+        "held_out_curves",
+        "Held-out learning curves",
+        "The held-out return of the champion of the moment, which is measured outside the budget "
+        f"and steers nothing. {_means(cells)} A run that stops early keeps its last score.",
+        curves[curves.held_out_curve.notna()],
+        partial(
+            plots.lines, curve="held_out_curve", x="Environment steps", y="Return", rules=RULES
+        ),
+    )
+    _controls(writer, controls)
+    sweeps.add_sweeps(writer, cells, "held_out", "Held-out return", _means(cells))
+    sweeps.add_fronts(writer, cells)
+    _tests(writer, across, each)
+    _normalised(writer, summary.normalised(cells))
+    writer.part = "papers"
+    _table_ii(writer, cells[cells.setting == published.PRESET])
+    _figure_3(writer, cells, curves)
+    writer.part = "making"
+    writer.text("Statistics", [METHOD])
+    _policies(writer, cells[cells.model == summary.CIRCUIT])
+
+
+def _overview(writer: Writer, cells: pd.DataFrame, ranking: pd.DataFrame) -> None:
+    preset = words.with_preset(first(cells).preset, first(cells).sweep)
+    writer.figure(
+        "ranking",
+        f"Which trainer is best on what, with {preset}",
+        f"Overall: {WINS} The lines are 95% intervals. By environment: the mean return on episodes "
+        f"that training never saw, over {span(cells.seeds, 'seed')}; higher is better. Clearly "
+        "behind means that a rank test tells the trainer from the best.",
+        cells,
+        partial(overview.draw, ranking=ranking),
+    )
+
+
+def _held_out(writer: Writer, cells: pd.DataFrame) -> None:
     writer.figure(
         "held_out",
-        "Held-out return against P_max",
-        "P_max, the hollow dot, is the best score seen in training, luck included. The held-out "
-        "return is what the champion scores on fresh episodes, or its exact expectation where the "
-        f"environment is tabulated. {_means(cells)}",
-        cells.assign(panel=cells.environment, label=cells.label + " (" + cells.preset + ")"),
-        partial(plots.dots, score="held_out", axis="Return", beside="p_max"),
+        "Held-out return beside the best training score",
+        "The held-out return is what a run's final policy, its champion, scores on fresh episodes, "
+        "or its exact expectation where the environment is tabulated. P_max is the best score seen "
+        f"in training, luck included. {_means(cells)} {UNTRAINED}",
+        cells.assign(panel=cells.environment),
+        partial(
+            plots.dots,
+            score="held_out",
+            axis="Held-out return",
+            rules=RULES,
+            heading="setting",
+            hollow=("p_max", "Best in training"),
+            seeds="returns",
+        ),
     )
-    for members in split(cells, "environment"):
-        name = first(members).environment
-        writer.text(name, findings.environment_verdicts(members), bullets=True)
+    writer.part = "results"
+    verdicts = {
+        first(c).task: findings.environment_verdicts(c) for c in split(cells, "environment")
+    }
+    writer.lists("Each environment in words", verdicts, collapsed=True)
     columns = {
         "p_max": "P_max",
         "held_out": "Held-out mean",
         "held_out_iqm": "Held-out IQM",
+        "small": f"Held out on {summary.SMALL:.0%}",
+        "parameters": "Parameters",
         "seeds": "Seeds",
         "seeds_reached": "Reached",
         "seeds_solved": "Solved",
@@ -77,61 +147,174 @@ def _results(writer: Writer, cells: pd.DataFrame) -> None:
         "held_out",
         "Returns, and steps to solve",
         f"{_means(cells)} IQM is the interquartile mean, with a bootstrap interval from "
-        f"{FEWEST_SEEDS} seeds on. {_levels(cells)} Reached counts the seeds whose training score "
-        "got there, and Solved those whose held-out return did. Steps to level is all that the "
-        "seeds spent until then, failed seeds included, divided by Reached.",
+        f"{FEWEST_SEEDS} seeds on. The next column is the mean on {EARLY}. {_levels(cells)} "
+        "Reached counts the seeds whose training score got there, and Solved those whose held-out "
+        "return did. Steps to level is all that the seeds spent until then, failed seeds included, "
+        "divided by Reached.",
         cells.assign(p_max=[mean.point for mean in cells.p_max]),
         NAMES | columns,
         labels=3,
-        collapsed=True,
     )
 
 
-def _across_environments(writer: Writer, optimizers: pd.DataFrame) -> None:
-    if optimizers.empty:
+def _ranking(writer: Writer, ranking: pd.DataFrame) -> None:
+    if ranking.empty:
         return
-    axis, names = "Normalised held-out return", {"preset": "Preset", "label": "Optimizer"}
+    early = f"A run with no champion on {EARLY} counts as random actions there."
+    writer.figure(
+        "budgets",
+        "Trainers ranked at a small and a large budget",
+        f"Each dot is {WINS} The lines are 95% intervals. {early}",
+        ranking.assign(panel=ranking.setting + ": " + ranking.budget, even=0.5),
+        partial(
+            plots.dots,
+            score="wins",
+            axis="Beats a rival's run",
+            rules={"even": "No advantage"},
+            limits=(0, 1),
+        ),
+    )
+    sentences = [
+        " ".join(findings.overall(*(rows[rows.budget == budget] for budget in (WHOLE, EARLY))))
+        for rows in split(ranking, "setting")
+    ]
+    writer.lists("Each preset in words", {"": sentences}, collapsed=True)
+    columns = {
+        "setting": "Preset",
+        "budget": "Budget",
+        "label": "Optimizer",
+        "rank": "Rank",
+        "wins": "Beats a rival's run",
+        "ahead": "Clearly ahead of",
+        "behind": "Clearly behind",
+        "environments": "Environments",
+    }
+    caption = f"By {WINS} The counts are of rivals, after tests across environments. {early}"
+    writer.table("ranking", "The ranking of trainers", caption, ranking, columns, labels=3)
+
+
+def _beside_controls(cells: pd.DataFrame, controls: pd.DataFrame) -> pd.DataFrame:
+    """The cells by panel, in which each control follows the circuits that it is a control of."""
+    hosts, labels = cells.setting.copy(), cells.label.copy()
+    for control in controls.itertuples():
+        kind = "classical" if control.model == summary.CLASSICAL else "no entangling"
+        hosts[control.cell], labels[control.cell] = (
+            control.circuit.setting,
+            f"{control.label}, {kind}",
+        )
+    cells = cells.assign(panel=cells.environment + ": " + hosts, label=labels)
+    return grouped(
+        cells.sort_values("model", key=lambda model: model != summary.CIRCUIT, kind="stable"),
+        "environment",
+    )
+
+
+def _controls(writer: Writer, controls: pd.DataFrame) -> None:
+    if controls.empty:
+        return
+    writer.lists("Does the circuit matter?", {"": findings.against_controls(controls)})
+    tested = controls.assign(
+        **{p: pd.Series(map(PValue, controls[p]), dtype=object) for p in ("p", "adjusted")}
+    )
+    circuits = pd.DataFrame([dict(circuit) for circuit in controls.circuit], dtype=object)
+    rows = pd.concat([circuits.drop_duplicates("run"), tested]).sort_index(kind="stable")
+    columns = {
+        "environment": "Environment",
+        "optimizer": "Optimizer",
+        "model": "Model",
+        "setting": "Preset",
+        "parameters": "Parameters",
+        "two_qubit_gates": "Two-qubit gates",
+        "held_out": "Held-out return",
+        "probability": "Beats the circuit",
+        "p": "p",
+        "adjusted": "Adjusted p",
+    }
+    writer.table(
+        "controls",
+        "Each circuit beside a classical network and itself without entangling gates",
+        f"{_means(controls)} Beats the circuit is the probability that a run of the control has "
+        "the higher held-out return. The p-values are adjusted over the whole table.",
+        grouped(
+            rows.assign(optimizer=rows.optimizer.map(words.method_name)), "environment", "optimizer"
+        ),
+        columns,
+        labels=3,
+    )
+
+
+def _tests(writer: Writer, across: pd.DataFrame, each: pd.DataFrame) -> None:
+    whole = across[across.budget == WHOLE]
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for pair in whole.itertuples():
+        p = pair.probability
+        down, up = p.margins
+        mirrored = Estimate(1 - p.value, digits=2)
+        if p.low is not None:
+            mirrored = Estimate(1 - p.value, 1 - p.value - up, 1 - p.value + down, 2)
+        for method, rival, probability in (
+            (pair.method, pair.rival, p),
+            (pair.rival, pair.method, mirrored),
+        ):
+            row = rows.setdefault(
+                (pair.setting, method), {"setting": pair.setting, "label": method}
+            )
+            row |= {f"over {rival}": probability, "runs": row.get("runs", []) + pair.runs}
+    writer.table(
+        "improvement",
+        "The probability of improvement",
+        f"For the row's trainer against the column's, {WINS} Brackets hold 95% intervals.",
+        pd.DataFrame(rows.values()),
+        {"setting": "Preset", "label": "Optimizer"} | {f"over {name}": name for _, name in rows},
+    )
+    tested = {"probability": "Probability of improvement", "p": "p", "adjusted": "Adjusted p"}
+    for name, where, table, names in (
+        ("pairwise", "across environments", across, {}),
+        ("pairwise_environments", "on each environment", each, {"environment": "Environment"}),
+    ):
+        writer.table(
+            name,
+            f"Pairwise tests {where}",
+            "Two-sided rank tests on held-out returns, with p adjusted over the pairs of one group "
+            f"(Benjamini–Hochberg). They need {FEWEST_SEEDS} seeds.",
+            table.assign(
+                pair=[f"{a} against {b}" for a, b in zip(table.method, table.rival, strict=True)]
+            ),
+            names | {"setting": "Preset", "budget": "Budget", "pair": "Pair"} | tested,
+            labels=3 + len(names),
+        )
+
+
+def _normalised(writer: Writer, trainers: pd.DataFrame) -> None:
+    axis = "Normalised return"
     writer.figure(
         "aggregate",
-        "Across environments",
-        f"{NORMALISED} The mean of the middle half of all runs, with a stratified bootstrap 95% "
-        f"interval from {FEWEST_SEEDS} seeds on.",
-        optimizers,
-        partial(plots.dots, score="iqm", axis=axis),
+        "Normalised returns across environments",
+        "The interquartile mean: that of the middle half of all held-out returns, with a "
+        f"stratified bootstrap 95% interval from {FEWEST_SEEDS} seeds on. {NORMALISED}",
+        trainers.assign(panel="Interquartile mean"),
+        partial(plots.dots, score="iqm", axis=axis, heading="setting"),
+        collapsed=True,
     )
     writer.figure(
         "profiles",
         "Performance profiles",
-        "The share of runs that reach each normalised return.",
-        optimizers,
+        f"The share of runs whose held-out return, as printed, reaches each mark. {NORMALISED}",
+        trainers,
         partial(plots.lines, curve="profile", x=axis, y="Share of runs"),
+        collapsed=True,
     )
     columns = {
+        "setting": "Preset",
+        "label": "Optimizer",
         "environments": "Environments",
         "by_p_max": "Adaptability by P_max",
         "adaptability": "Adaptability held out",
         "worst": "Worst environment",
         "iqm": "Held-out IQM",
     }
-    writer.table(
-        "adaptability",
-        "Adaptability",
-        f"The mean normalised return, averaged over environments. {NORMALISED}",
-        optimizers,
-        names | columns,
-        collapsed=True,
-    )
-    matrix = summary.improvement(optimizers)
-    writer.table(
-        "improvement",
-        "The probability that one optimizer beats another",
-        "The probability that a run of the row's optimizer has a higher held-out return than a run "
-        "of the column's, averaged over environments. A tie counts as half, so 0.50 is no "
-        f"advantage. These are estimates from {span(optimizers.seeds, 'seed')} each.",
-        matrix,
-        names | {f"over {label}": label for label in matrix.get("label", ())},
-        collapsed=True,
-    )
+    caption = f"The mean normalised return, averaged over environments. {NORMALISED}"
+    writer.table("adaptability", "Adaptability", caption, trainers, columns)
 
 
 def _table_ii(writer: Writer, cells: pd.DataFrame) -> None:
@@ -155,23 +338,32 @@ def _table_ii(writer: Writer, cells: pd.DataFrame) -> None:
         "The paper preset beside the published Table II",
         f"{_means(cells)} {_budgets(cells)} Learning speed is the episodes that the training "
         "score needs to reach the level, failed seeds included, divided by the level; "
-        "lower is better, and a dash means that no seed reached it. "
+        "a lower one is faster, and a dash means that no seed reached it. "
         f"{_levels(cells)} The paper states no level, so its speeds cannot be compared with ours. "
         "Stability is the standard deviation of P_max over seeds.",
         cells.assign(stability=cells.stability.where(cells.seeds > 1)),
         columns,
+        collapsed=False,
     )
 
 
-def _figure_3(writer: Writer, cells: pd.DataFrame) -> None:
+def _figure_3(writer: Writer, cells: pd.DataFrame, curves: pd.DataFrame) -> None:
     for name, unit in ("learning", "steps"), ("learning_seconds", "seconds"):
         writer.figure(
             name,
-            f"Learning curves over {unit}, as in the paper's Figure 3",
+            f"Training curves over {unit}, as in the paper's Figure 3",
             f"The best training score so far. {_means(cells)} A run that stops early keeps its "
             "last score.",
-            cells,
-            partial(plots.lines, curve=f"by_{unit}", x=unit.title(), y="Best return", log=True),
+            curves,
+            partial(
+                plots.lines,
+                curve=f"by_{unit}",
+                x=unit.title(),
+                y="Best return",
+                scale="log",
+                rules=RULES,
+            ),
+            collapsed=True,
         )
     writer.table(
         "seconds",
@@ -185,15 +377,17 @@ def _figure_3(writer: Writer, cells: pd.DataFrame) -> None:
 
 
 def _policies(writer: Writer, cells: pd.DataFrame) -> None:
+    if cells.empty:
+        return
     best = [first(summary.leaders(rivals)).name for rivals in split(cells, "environment", "preset")]
     shown = cells.assign(runs=cells.run).loc[best]
-    whose = "The lowest seed of each preset's leading optimizer."
+    whose = f"{words.whose(shown.seed)} of a preset's leading trainer, not its best seed."
     writer.figure(
         "cartpole",
         "One CartPole episode",
         f"{whose} All start from the same state, and end at a dashed line or the time limit. The "
         "mean is that champion's held-out return.",
-        shown[shown.environment.str.startswith("CartPole-")],
+        shown[shown.environment.str.startswith("CartPole-")].head(MOST_PICTURES),
         pictures.cartpole_episodes,
     )
     writer.figure(
@@ -202,15 +396,15 @@ def _policies(writer: Writer, cells: pd.DataFrame) -> None:
         f"{whose} Each square has a triangle for each way the agent may face, which shows the "
         "likeliest action there and its probability. The outlined route follows those actions "
         "from the start.",
-        # An exact held-out return means a tabulated MiniGrid, whose state is the agent's pose.
-        shown[shown.held_out_episodes.isna()],
+        # In an empty room, the agent's pose is the whole state.
+        shown[shown.environment.str.startswith("MiniGrid-Empty-")].head(MOST_PICTURES),
         pictures.minigrid_maps,
     )
     writer.figure(
         "circuits",
         "The policies' circuits",
         f"{whose} Lowered to rotations and CNOTs. Angles are in radians, and x marks an input.",
-        shown,
+        shown.head(MOST_PICTURES),
         pictures.circuits,
         collapsed=True,
     )
@@ -225,7 +419,11 @@ def _means(cells: pd.DataFrame) -> str:
 def _levels(cells: pd.DataFrame) -> str:
     known = cells.dropna(subset="level").drop_duplicates("environment")
     levels = [f"{cell.level:g} on {cell.environment}" for cell in known.itertuples()]
-    return f"Our level is {listed(levels)}." if levels else "No level is set in rl.levels."
+    return (
+        f"The level that counts as solved is {listed(levels)}."
+        if levels
+        else "No level is set in rl.levels."
+    )
 
 
 def _budgets(cells: pd.DataFrame) -> str:

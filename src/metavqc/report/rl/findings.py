@@ -5,54 +5,86 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from metavqc.report import statistics
+from metavqc.report import comparisons, statistics
 from metavqc.report.cells import first, split
 from metavqc.report.rl import published
-from metavqc.report.rl.summary import leaders
+from metavqc.report.rl.contests import BEHIND, BEST, EARLY, WHOLE
+from metavqc.report.rl.summary import circuits, leaders
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.words import counted, listed, span, too_few
+from metavqc.report.words import counted, listed, span, too_few, verdicts, with_preset
 
 
-def headlines(cells: pd.DataFrame) -> Iterator[str]:
-    contests = []
-    for members in split(cells, "environment"):
-        bests = []
-        for rivals in split(_circuits(members), "preset"):
-            top, best = leaders(rivals), first(leaders(rivals))
-            who = best.label if len(top) == 1 else f"{len(top)} optimizers tie"
-            bests.append(f"{best.held_out.point} with the {best.preset} preset ({who})")
-            contests += [rivals] * (len(rivals) > 1)
-        random = Estimate(first(members).random_actions, digits=best.digits)
-        yield (
-            f"On {best.environment}, the highest mean held-out return is {listed(bests)}; "
-            f"random actions score {random}."
-        )
-    clear = [
-        first(leaders(rivals)) for rivals in contests if len(_beaten(rivals)) == len(rivals) - 1
-    ]
-    seeds = span(cells.seeds, "seed")
+def headlines(cells: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
+    """From all cells, and the main setting's ranking."""
+    whole = ranking[ranking.budget == WHOLE]
+    if len(whole):
+        yield " ".join(overall(whole, ranking[ranking.budget == EARLY]))
+    bests, missed = [], []
+    for members in split(circuits(cells), "environment"):
+        top = leaders(members)
+        best, names = first(top), top.label.unique()
+        who = listed(names) if len(names) < 3 else f"{len(names)} trainers tie"
+        bests.append(f"{best.held_out.point} on {best.environment} ({who})")
+        if best.level is not None and best.held_out.value < best.level:
+            missed.append(f"{best.level:g} on {best.environment}".replace("-", "−", best.level < 0))
+    yield f"The highest mean return on held-out episodes is {listed(bests)}."
+    if missed:
+        yield f"No trainer's mean reaches the level that counts as solved, {listed(missed)}."
     if cells.seeds.min() < FEWEST_SEEDS:
         yield f"{too_few(cells.seeds)} how sure any of this is."
-    elif clear:
-        wins = [f"{best.label} on {best.environment} ({best.preset})" for best in clear]
+
+
+def overall(whole: pd.DataFrame, early: pd.DataFrame) -> Iterator[str]:
+    """One setting's first trainer across environments, and how sure that is."""
+    top, best, seeds = whole[whole["rank"] == 1], first(whole), span(whole.seeds, "seed")
+    where = (
+        f"across {best.environments} environments" if best.environments > 1 else f"on {best.task}"
+    )
+    opening, others = f"With {with_preset(best.preset, best.sweep)},", whole.drop(top.index).label
+    if others.empty:
+        yield f"{opening} all {len(top)} trainers tie {where}."
+    else:
+        verb, its = ("ranks first", "its") if len(top) == 1 else ("share first place", "their")
         yield (
-            f"With {seeds}, the lead over every rival is clear in {len(clear)} of "
-            f"{counted(len(contests), 'case')}: {listed(wins)}."
+            f"{opening} {listed(top.label, 4)} {verb} {where}, among {len(whole)} trainers: one of "
+            f"{its} runs beats a rival's with probability {best.wins}."
         )
-    elif contests:
-        yield f"With {seeds}, no single optimizer is clearly ahead of all its rivals."
+    if len(others) and whole.seeds.min() >= FEWEST_SEEDS:
+        close = others[~others.isin(set.intersection(*top.ahead_of))]
+        if close.empty:
+            yield f"With {seeds}, that lead is clear over every other."
+        elif len(close) == len(others):
+            yield f"With {seeds}, that lead is not clear over any other."
+        else:
+            yield (
+                f"With {seeds}, that lead is clear over {len(others) - len(close)} of the "
+                f"{len(others)} others, but not over {listed(close, 4)}."
+            )
+    if len(early) and len(ahead := early.label[early["rank"] == 1]) < len(early):
+        yield f"On {EARLY}, {listed(ahead, 4)} {'leads' if len(ahead) == 1 else 'lead'}."
+
+
+def against_controls(controls: pd.DataFrame) -> Iterator[str]:
+    for group in split(controls, "model", "setting", "label"):
+        control = first(group)
+        subject = f"the {control.model} ({control.setting})"
+        opening = f"Against the full circuit, both trained by {control.circuit.label},"
+        if group.p.isna().any():
+            yield f"{opening} {subject} has too few seeds to tell."
+        else:
+            signs = dict(zip(group.environment, group.sign, strict=True))
+            yield f"{opening} {subject} is {verdicts(signs, 'environment')}."
 
 
 def environment_verdicts(cells: pd.DataFrame) -> Iterator[str]:
-    """What won on one environment: within each preset, between presets, and against the control."""
-    circuits = _circuits(cells)
-    for rivals in split(circuits, "preset"):
+    """What won on one environment, within each setting and against the paper's."""
+    for rivals in split(cells[cells.standing.notna()], "setting"):
         yield " ".join(_ranking(rivals))
-    is_paper = circuits.preset == published.PRESET
-    for rivals in split(circuits[~is_paper], "preset"):
-        yield from _against_paper(rivals, circuits[is_paper])
-    for _, control in cells.drop(circuits.index).iterrows():
-        yield _against_control(control, circuits[circuits.optimizer == control.optimizer])
+    full = circuits(cells)
+    for rivals in split(full[full.preset != published.PRESET], "setting"):
+        yield from _against_paper(rivals, full[full.setting == published.PRESET])
+    random = Estimate(first(cells).random_actions, digits=first(cells).digits)
+    yield f"Random actions score {random}."
 
 
 def against_published(cells: pd.DataFrame) -> Iterator[str]:
@@ -84,66 +116,40 @@ def against_published(cells: pd.DataFrame) -> Iterator[str]:
     yield f"Over {runs}, P_max averages {best}, and the same champions score {held_out} held out."
 
 
-def _circuits(cells: pd.DataFrame) -> pd.DataFrame:
-    """Without the classical control, unless nothing else ran."""
-    circuits = cells[cells.encoding != "classical"]
-    return cells if circuits.empty else circuits
-
-
 def _ranking(rivals: pd.DataFrame) -> Iterator[str]:
-    top, best = leaders(rivals), first(leaders(rivals))
-    score, opening = best.held_out, f"With the {best.preset} preset,"
+    top, beaten = (rivals[rivals.standing == standing] for standing in (BEST, BEHIND))
+    best, others = first(top), len(rivals) - len(top)
+    score, opening = best.held_out, f"With {with_preset(best.preset, best.sweep)},"
     if len(rivals) == 1:
-        yield f"{opening} {best.label} is the only optimizer, and its held-out return is {score}."
+        yield f"{opening} {best.label} is the only trainer, and its held-out return is {score}."
         return
     if len(top) == 1:
         yield f"{opening} {best.label} has the highest mean held-out return, {score}."
     else:
-        who = f"all {len(top)} optimizers" if len(top) == len(rivals) else listed(top.label)
+        who = listed(top.label) if others else f"all {len(top)} trainers"
         yield f"{opening} {who} tie at a mean held-out return of {score.point}."
     subject, it = ("It is", "it") if len(top) == 1 else ("They are", "them")
-    beaten, others, seeds = _beaten(rivals), len(rivals) - len(top), span(rivals.seeds, "seed")
+    seeds = span(rivals.seeds, "seed")
     if rivals.seeds.min() < FEWEST_SEEDS:
-        yield f"{too_few(rivals.seeds)} the optimizers apart."
+        yield f"{too_few(rivals.seeds)} the trainers apart."
     elif len(beaten) == others > 0:
-        yield f"{subject} clearly ahead of {listed(beaten) if others < 4 else 'all the others'}."
-    elif beaten:
+        whom = listed(beaten.label) if others < 4 else "all the others"
+        yield f"{subject} clearly ahead of {whom}."
+    elif len(beaten):
         rest = f"{seeds} cannot tell {it} from the rest"
-        yield f"{subject} clearly ahead of {listed(beaten)}; {rest}."
+        yield f"{subject} clearly ahead of {listed(beaten.label)}; {rest}."
     elif others:
         yield f"{subject} not clearly ahead of any other in {seeds}."
 
 
-def _beaten(rivals: pd.DataFrame) -> list[str]:
-    """The optimizers that every leader clearly beats."""
-    wins = statistics.clear_wins(list(rivals.ranked))
-    return list(rivals.label[wins[rivals.index.isin(leaders(rivals).index)].all(0)])
-
-
 def _against_paper(cells: pd.DataFrame, paper: pd.DataFrame) -> Iterator[str]:
-    pairs = cells.merge(paper, on="optimizer")
-    if len(pairs) and min(*cells.seeds, *paper.seeds) >= FEWEST_SEEDS:
-        signs = statistics.clear_differences(list(zip(pairs.ranked_x, pairs.ranked_y, strict=True)))
+    both = cells.merge(paper, on="method")
+    if len(both) and min(*cells.seeds, *paper.seeds) >= FEWEST_SEEDS:
+        signs = comparisons.tested(
+            [[pair] for pair in zip(both.ranked_x, both.ranked_y, strict=True)]
+        ).sign
         yield (
-            f"Of the {counted(len(pairs), 'optimizer')} in both presets, {first(cells).preset} is "
-            f"clearly better than {published.PRESET} for {signs.count(1) or 'none'} and clearly "
-            f"worse for {signs.count(-1) or 'none'}."
+            f"Of the {counted(len(both), 'trainer')} in both presets, {first(cells).setting} is "
+            f"clearly better than {published.PRESET} for {(signs > 0).sum() or 'none'} and clearly "
+            f"worse for {(signs < 0).sum() or 'none'}."
         )
-
-
-def _against_control(control: pd.Series, alike: pd.DataFrame) -> str:
-    opening = (
-        f"The classical control, a network of {counted(control.parameters, 'weight')} trained by "
-        f"{control.label}, scores {control.held_out}"
-    )
-    if alike.empty or min(control.seeds, *alike.seeds) < FEWEST_SEEDS:
-        return f"{opening}."
-    circuit = first(leaders(alike))
-    (sign,) = statistics.clear_differences([(control.ranked, circuit.ranked)])
-    relation = {1: "is clearly above", -1: "is clearly below", 0: "cannot be told from"}[sign]
-    if str(control.held_out.point) == str(circuit.held_out.point):
-        relation = "ties with"
-    return (
-        f"{opening}, which {relation} the {circuit.preset} circuit's "
-        f"{circuit.held_out.point} under the same optimizer."
-    )

@@ -1,6 +1,5 @@
-"""Pictures of what the policies learned. Each shows the champion of a cell's lowest seed."""
+"""Pictures of what the policies learned. Each shows the champion of a cell's first seed."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +7,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from metavqc.report import figures
 from metavqc.report.drawing import draw_circuits
-from metavqc.report.figures import INK, MUTED, short
+from metavqc.report.figures import INK, MUTED, Sheet, label
 from metavqc.report.statistics import Estimate
 from metavqc.store.runs import read_run
 from metavqc.studies.rl.model import Policy
 
-MOST_LABELLED = 4  # squares across; a larger map has room for colours only
+MOST_LABELLED = 3  # squares across; a larger map has room for colours only
 # MiniGrid's first three actions; the others do nothing in an empty room.
 _ACTIONS = {
     "Turn left": "#f7d9a0",
@@ -29,42 +26,37 @@ _ACTIONS = {
 _FACING = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])  # by MiniGrid's direction; y runs down
 
 
-def circuits(cells: pd.DataFrame) -> Figure:
+def circuits(cells: pd.DataFrame) -> Sheet:
     programs = {}
     for cell in cells.itertuples():
         policy = _policy(cell)
         if program := policy.program:
-            gates = program.bound_gates(policy.weights[None, policy.model.angles])[0]
-            title = f"{cell.environment}, {cell.preset} preset, {cell.label}"
-            programs[title] = replace(program, gates=gates, weights=0)
+            title = f"{cell.environment}: {_title(cell)}"
+            programs[title] = program.bound(policy.weights[policy.model.angles])
     return draw_circuits(programs)
 
 
-def cartpole_episodes(cells: pd.DataFrame) -> Figure:
+def cartpole_episodes(cells: pd.DataFrame) -> Sheet:
     """Every policy from the same start, against the limits at which an episode ends."""
-    figure, panels = figures.grid(2, len(cells), 0.95, gap=(0.35, 0.25))
-    for (upper, lower), cell in zip(panels.T, cells.itertuples(), strict=True):
+    sheet = Sheet()
+    for cell in cells.itertuples():
         policy = _policy(cell)
-        env: Any = policy.make_env()
-        states = play(policy, env)
-        colour = cell.style["color"]
+        env: Any
+        with policy.make_env() as env:
+            states = play(policy, env)
         pole, track = env.unwrapped.theta_threshold_radians, env.unwrapped.x_threshold
-        for axes, values, limit, label in (
-            (upper, np.degrees(states[:, 2]), np.degrees(pole), "Pole angle (°)"),
-            (lower, states[:, 0], track, "Cart position"),
+        title = f"{_title(cell)}: {len(states) - 1} steps (mean {cell.returns[0]:.0f})"
+        for values, limit, name in (
+            (np.degrees(states[:, 2]), np.degrees(pole), "Pole angle (°)"),
+            (states[:, 0], track, "Cart position"),
         ):
-            axes.plot(values, color=colour, lw=0.9)
+            axes = sheet.panel(title, 0.8, left=0.55, bottom=0.5)
+            axes.plot(values, color=cell.colour, lw=0.9)
             for side in -limit, limit:
                 axes.axhline(side, color=MUTED, lw=0.6, linestyle=(0, (6, 3)))
-            axes.set(ylim=(-1.2 * limit, 1.2 * limit), xlim=(0, policy.agent.spaces.max_steps))
-            if figures.is_leftmost(axes):
-                axes.set_ylabel(label)
-        upper.set(
-            title=f"{_title(cell)}: {len(states) - 1} steps (mean {cell.returns[0]:.0f})",
-            xticklabels=[],
-        )
-        lower.set_xlabel("Step")
-    return figure
+            axes.set(ylim=(-1.2 * limit, 1.2 * limit), xlabel="Step", ylabel=name)
+            axes.set_xlim(0, max(len(states), cell.best_possible or 0))
+    return sheet
 
 
 def play(policy: Policy, env: Any) -> np.ndarray:
@@ -77,20 +69,21 @@ def play(policy: Policy, env: Any) -> np.ndarray:
     return np.array(observations)
 
 
-def minigrid_maps(cells: pd.DataFrame) -> Figure:
-    figure, panels = figures.panels([len(cells)], 2, 2.7, left=0.1, gap=(0.3, 0.55))
-    for axes, cell in zip(panels, cells.itertuples(), strict=True):
-        _map(axes, _policy(cell))
+def minigrid_maps(cells: pd.DataFrame) -> Sheet:
+    sheet = Sheet()
+    for cell in cells.itertuples():
         score = Estimate(cell.returns[0], digits=cell.digits)
-        axes.set_title(f"{short(cell.environment, 36)}\n{_title(cell)}: return {score}")
+        title = f"{cell.environment}: {_title(cell)}, return {score}"
+        policy = _policy(cell)
+        with policy.make_env() as env:
+            _map(sheet.panel(title, 3.3), policy, env)
     key = {name: Patch(color=colour) for name, colour in _ACTIONS.items()}
-    figures.legend(figure, {**key, "Likeliest route": Patch(fc="white", ec=INK)})
-    return figure
+    sheet.key({**key, "Likeliest route": Patch(fc="white", ec=INK)})
+    return sheet
 
 
-def _map(axes: Axes, policy: Policy) -> None:
+def _map(axes: Axes, policy: Policy, env: Any) -> None:
     """Each free square in four triangles, one for each way in which the agent may face."""
-    env = policy.make_env()
     env.reset(seed=0)
     world: Any = env.unwrapped
     start, squares = (world.agent_pos, world.agent_dir), []
@@ -102,7 +95,7 @@ def _map(axes: Axes, policy: Policy) -> None:
         is_wall = thing.type == "wall"
         axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc=MUTED if is_wall else "white", lw=0))
         if not is_wall:
-            axes.text(x, y, thing.type, weight="bold", size=7, ha="center", va="center")
+            label(axes, x, y, thing.type)
     states = [(square, direction) for square in squares for direction in range(4)]
     views = []
     for world.agent_pos, world.agent_dir in states:
@@ -117,7 +110,7 @@ def _map(axes: Axes, policy: Policy) -> None:
         if world.width - 2 <= MOST_LABELLED:
             text = f"{['↺', '↻', '→↓←↑'[direction], '·'][action]}\n{shares.max():.0%}"
             x, y = square + 0.63 * ahead
-            axes.text(x, y, text, size=6.2, ha="center", va="center", linespacing=0.95)
+            label(axes, x, y, text, va="center", linespacing=0.95)
     axes.add_collection(PolyCollection(list(corners.values()), fc=fills, ec="white", lw=0.6))
     world.agent_pos, world.agent_dir = start
     route = []
@@ -134,4 +127,4 @@ def _policy(cell: Any) -> Policy:
 
 
 def _title(cell: Any) -> str:
-    return f"{short(cell.preset, 14)}, {short(cell.label, 16)}"
+    return f"{cell.label} ({cell.setting})"

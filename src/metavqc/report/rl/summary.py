@@ -1,4 +1,7 @@
-"""RL runs as cells, each the seeds of one preset, environment and optimizer."""
+"""RL runs as cells, each the seeds of one environment, trainer and setting.
+
+A setting is a preset at one point of its sweep.
+"""
 
 import math
 from collections.abc import Mapping
@@ -10,62 +13,67 @@ import numpy as np
 import pandas as pd
 
 from metavqc.report import figures, statistics, words
-from metavqc.report.cells import Order, first, ordered, split, summarise
+from metavqc.report.cells import Order, first, mean_size, ordered, summarise
 from metavqc.report.rl import published
+from metavqc.report.rl.scale import with_scale
 from metavqc.report.runs import curve
 from metavqc.report.statistics import Curve, Estimate
 from metavqc.store.runs import read_times
 
+SMALL = 0.1  # the small budget, as a share of the whole
+CIRCUIT, UNENTANGLED, CLASSICAL = "circuit", "circuit without entangling gates", "classical network"
+
 
 def make_cells(runs: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
-    """In the order of params.yaml: by preset, then environment, then optimizer."""
-    runs = runs.assign(level=runs.environment.map(section.get("levels", {})).astype(float))
-    most = runs.groupby("environment")[["best_possible", "held_out", "level"]].transform("max")
-    sizes = runs[["p_max", "held_out", "random_actions"]].abs().max(axis=1)
-    size = sizes.groupby(runs.environment).transform("max").replace(0, 1)
-    runs["digits"] = (3 - np.floor(np.log10(size))).clip(0, 3).astype(int)
-    runs["top"] = most.best_possible.fillna(most[["held_out", "level"]].max(axis=1))
+    levels = runs.environment.map(section.get("levels", {})).astype(float)
+    runs = with_scale(runs.assign(level=levels.fillna(runs.threshold.astype(float))))
+    # Not by random actions, whose penalties can dwarf every trained return.
+    sizes = runs[["p_max", "held_out"]].abs().max(axis=1).combine(runs.top.abs(), np.fmax)
+    runs["digits"] = sizes.groupby(runs.environment).transform("median").map(statistics.decimals)
     order: Order = {
-        "preset": partial(words.place, order=section.get("presets", ())),
+        "preset": words.preset_order,
+        "sweep": words.sweep_order,
         "environment": partial(words.place, order=section.get("environments", ())),
-        "optimizer": words.method_order,
+        "method": words.method_order,
+        "optimizer": str,
     }
-    return summarise(ordered(runs, {**order, "seed": int}), list(order), _describe)
+    cells = summarise(ordered(runs, {**order, "seed": int}), list(order), _describe)
+    return cells.assign(colour=figures.colours(cells.method))
 
 
 def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
     run, bests, returns = first(seeds), seeds.p_max.to_numpy(), seeds.held_out.to_numpy()
-    digits, level, random = int(run.digits), float(run.level), float(seeds.random_actions.mean())
+    digits, level = int(run.digits), float(run.level)
     limits = 0 if run.environment in published.TABLE_II else -math.inf, run.best_possible
-    curves = [{**curve(f), "seconds": read_times(Path(f))["curve"]} for f in seeds.run]
+    curves = [{**curve(f), "seconds": np.array(read_times(Path(f))["curve"])} for f in seeds.run]
     reached = int((bests >= level).sum())
 
     def cost(unit: str, digits: int, per: float = 1) -> Estimate | None:
         """The expected cost of a success when failed runs are restarted (Hansen et al., COCO)."""
-        spent = [np.take(c[unit], np.searchsorted(c["best"], level), mode="clip") for c in curves]
+        spent = [c[unit].take(c["best"].searchsorted(level), mode="clip") for c in curves]
         return Estimate(math.fsum(spent) / reached / per, digits=digits) if reached else None
 
-    def normalised(values: np.ndarray) -> np.ndarray | None:
-        """0 for random actions, 1 for the environment's top return."""
-        return (values - random) / (run.top - random) if run.top > random else None
-
-    is_classical = run.encoding == "classical"
-    return {
-        "label": words.method_name(run.optimizer),
-        "style": figures.style("classical" if is_classical else run.optimizer),
-        "panel": f"{run.environment}, {run.preset}",
+    cell = {
+        "task": run.environment,
+        "setting": words.setting_name(run.preset, words.swept(run.sweep)),
+        "trainer": words.method_name(run.method),
+        "label": words.method_name(run.method),
+        "model": CLASSICAL
+        if run.encoding == "classical"
+        else CIRCUIT
+        if run.entangle
+        else UNENTANGLED,
+        "parameters": mean_size(seeds.parameters),
+        "two_qubit_gates": mean_size(seeds.two_qubit_gates),
         "seeds": len(seeds),
         "digits": digits,
         "bests": bests,
         "returns": returns,
         "ranked": returns.round(digits),  # as printed, so that an invisible difference is a tie
-        "normalised": normalised(returns),
-        "normalised_bests": normalised(bests),
         "p_max": statistics.mean(bests, digits).within(*limits),
         "held_out": statistics.mean(returns, digits).within(*limits),
         "held_out_median": float(np.median(returns)),
         "held_out_iqm": statistics.interquartile_mean([returns], digits),
-        "random_actions": random,
         "stability": Estimate(float(bests.std()), digits=max(digits, 2)),  # Eq. 9 divides by N
         "learning_speed": cost("episodes", 1, level) if level > 0 else None,  # Eq. 8
         "seeds_reached": None if math.isnan(level) else reached,
@@ -75,8 +83,26 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "seconds_per_run": float(np.mean([c["seconds"][-1] for c in curves])),
         "by_steps": statistics.mean_curve([(c["steps"], c["best"]) for c in curves]),
         "by_seconds": statistics.mean_curve([(c["seconds"], c["best"]) for c in curves]),
-        **published.beside(run.preset, run.environment, run.optimizer, digits),
+        **dict.fromkeys(("held_out_curve", "small", "ranked_small")),
+        **published.beside(run.preset, run.environment, run.method, digits),
     }
+    if all("held_out" in c for c in curves):
+        small = np.array([_at_small_budget(c, run) for c in curves])
+        cell |= {
+            "held_out_curve": statistics.held_out_curve(
+                [(c["steps"], c["held_out"]) for c in curves]
+            ),
+            "small": statistics.mean(small, digits).within(*limits),
+            "ranked_small": small.round(digits),
+        }
+    return cell
+
+
+def _at_small_budget(curve: Mapping[str, np.ndarray], run: pd.Series) -> float:
+    """The last held-out return within it. A run with no champion yet can only act at random."""
+    unit = "steps" if pd.isna(run.seconds) else "seconds"
+    known = curve["held_out"][(curve[unit] <= SMALL * run[unit]) & ~np.isnan(curve["held_out"])]
+    return float(known[-1] if len(known) else run.random_actions)
 
 
 def leaders(cells: pd.DataFrame) -> pd.DataFrame:
@@ -85,42 +111,37 @@ def leaders(cells: pd.DataFrame) -> pd.DataFrame:
     return cells[means == means.max()]
 
 
-def across_environments(cells: pd.DataFrame) -> pd.DataFrame:
-    """A row for each preset and optimizer, from the cells whose returns can be normalised."""
-    cells = cells[cells.normalised.notna()]
-    everything = np.concatenate([[0, 1], *cells.normalised])
-    thresholds = np.linspace(everything.min(), everything.max(), 50).round(9)
+def circuits(cells: pd.DataFrame) -> pd.DataFrame:
+    """Without the controls, unless nothing else ran."""
+    return cells[cells.model == CIRCUIT] if CIRCUIT in set(cells.model) else cells
+
+
+def normalised(cells: pd.DataFrame) -> pd.DataFrame:
+    """A row for each setting and trainer, across the environments that have a scale."""
+    cells = cells[cells.top.astype(float) > cells.floor.astype(float)]
+
+    def scaled(group: pd.DataFrame, column: str) -> list[np.ndarray]:
+        ends = zip(group[column], group.floor, group.top, strict=True)
+        return [(values - floor) / (top - floor) for values, floor, top in ends]
+
+    # A profile steps at the top, so it sees the returns and the top as the tables print them.
+    printed = cells.assign(top=list(map(round, cells.top, cells.digits)))
+    lowest = min([0, *map(min, scaled(printed, "ranked"))])
+    thresholds = np.linspace(max(lowest, -1), 1, 41)
 
     def describe(group: pd.DataFrame) -> dict[str, Any]:
-        means = group.normalised.map(np.mean)
-        shares = statistics.profile([scores.round(9) for scores in group.normalised], thresholds)
+        scores = scaled(group, "returns")
+        means = [score.mean() for score in scores]
+        shares = statistics.profile(scaled(printed.loc[group.index], "ranked"), thresholds)
         return {
             "runs": group.runs.sum(),
-            "panel": first(group).preset,
+            "panel": first(group).setting,
             "environments": len(group),
-            "by_p_max": float(group.normalised_bests.map(np.mean).mean()),
-            "adaptability": float(means.mean()),
-            "worst": float(means.min()),
-            "iqm": statistics.interquartile_mean(list(group.normalised)),
-            "profile": Curve(thresholds, shares, 0 * shares),
-            "ranked": dict(zip(group.environment, group.ranked, strict=True)),
-            "random_actions": None,
-            "best_possible": None,
+            "by_p_max": float(np.mean([score.mean() for score in scaled(group, "bests")])),
+            "adaptability": float(np.mean(means)),
+            "worst": float(min(means)),
+            "iqm": statistics.interquartile_mean(scores),
+            "profile": Curve(thresholds, shares, shares, shares),
         }
 
-    return summarise(cells, ["preset", "optimizer"], describe)
-
-
-def improvement(optimizers: pd.DataFrame) -> pd.DataFrame:
-    """Each row with a column for each rival: the probability of beating it, over environments."""
-    rows = []
-    for rivals in split(optimizers, "preset"):
-        for _, own in rivals.iterrows() if len(rivals) > 1 else ():
-            rows.append(dict(own))
-            for rival in rivals.drop(own.name).itertuples():
-                pairs = [(own.ranked[e], rival.ranked[e]) for e in own.ranked if e in rival.ranked]
-                each = [statistics.probability_of_improvement(*pair) for pair in pairs]
-                rows[-1][f"over {rival.label}"] = (
-                    Estimate(float(np.mean(each)), digits=2) if each else None
-                )
-    return pd.DataFrame(rows)
+    return summarise(cells, ["setting", "method"], describe)

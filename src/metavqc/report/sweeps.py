@@ -1,0 +1,92 @@
+"""A figure along each swept setting, and the fronts of searches. Both serve either study."""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metavqc.report import plots, statistics, words
+from metavqc.report.cells import grouped, summarise
+from metavqc.report.statistics import Curve
+from metavqc.report.writer import Writer
+
+FRONT = "front.csv"
+SIZES = {"two_qubit_gates": "Two-qubit gates", "parameters": "Parameters"}
+
+
+def along(cells: pd.DataFrame, setting: str, score: str) -> pd.DataFrame:
+    """A row for each panel and label, with the `curve` of its `score` against `setting`."""
+
+    def describe(line: pd.DataFrame) -> dict[str, Any]:
+        line = line.sort_values(setting)
+        x, y = line[[setting, score]].map(float).to_numpy().T
+        down, up = np.transpose([estimate.margins for estimate in line[score]])
+        return {"runs": line.runs.sum(), "curve": Curve(x, y, y - down, y + up)}
+
+    return summarise(cells, ["panel", "label"], describe)
+
+
+def add_sweeps(writer: Writer, cells: pd.DataFrame, score: str, axis: str, caption: str) -> None:
+    """Each combination of the other swept settings has its own panel, so nothing is averaged."""
+    points = cells.sweep.map(words.swept)
+    for key in sorted({key for point in points for key in point}):
+        own = points[[key in point for point in points]]
+        rest = [{name: value for name, value in point.items() if name != key} for point in own]
+        swept = cells.loc[own.index]
+        swept = swept.assign(
+            panel=swept.task + ": " + list(map(words.setting_name, swept.preset, rest)),
+            label=swept.trainer,
+            value=pd.Series([point[key] for point in own], own.index, object),
+        )
+        if swept.value.map(words.is_number).all():
+            swept = along(swept, "value", score)
+            draw = partial(plots.lines, curve="curve", x=key, y=axis, scale="even")
+        else:
+            swept = grouped(swept.assign(label=swept.value.map(words.value_name)), "trainer")
+            draw = partial(plots.dots, score=score, axis=axis, heading="trainer")
+        name = re.sub(r"\W", "_", key, flags=re.ASCII)
+        writer.figure(f"sweep_{name}", f"{axis} along {key}", caption, swept, draw)
+
+
+def add_fronts(writer: Writer, cells: pd.DataFrame) -> None:
+    """The trade-off of each cell whose runs hold a front."""
+    cells = cells[[(Path(run) / FRONT).exists() for run in cells.run]]
+    if cells.empty:
+        return
+    fronts = [[pd.read_csv(Path(run) / FRONT) for run in runs] for runs in cells.runs]
+    cells = cells.assign(panel=cells.task + ": " + cells.setting, label=cells.trainer)
+    for size, title in SIZES.items():
+        curves = [_best_within(seeds, size) for seeds in fronts]
+        writer.figure(
+            f"front_{size}",
+            f"The trade-off of score against {title.lower()}",
+            "The best validation score among the circuits of at most that size which a search "
+            "found: the mean over runs, with its 95% interval. The fronts were chosen on these "
+            "scores, so they are optimistic.",
+            cells.assign(front=curves),
+            partial(plots.lines, curve="front", x=title, y="Validation score"),
+            collapsed=size == "parameters",
+        )
+    points = [
+        {"task": cell.task, "method": f"{cell.trainer} ({cell.setting})", "runs": cell.run, **point}
+        for cell, seeds in zip(cells.itertuples(), fronts, strict=True)
+        for point in seeds[0].to_dict("records")
+    ]
+    columns = {"task": "Task", "method": "Method", "point": "Point", **SIZES, "gates": "Gates"}
+    writer.table(
+        "fronts",
+        "The points of each front",
+        f"{words.whose(cells.seed)}. Every run's own are in its {FRONT}.",
+        pd.DataFrame(points),
+        columns | {"train": "Training score", "validation": "Validation score"},
+        labels=3,
+    )
+
+
+def _best_within(fronts: list[pd.DataFrame], size: str) -> Curve:
+    bests = [front.groupby(size).validation.max().cummax() for front in fronts]
+    sizes = np.unique(np.concatenate([best.index for best in bests]))
+    return statistics.mean_curve([(best.index, best.to_numpy()) for best in bests], sizes)
