@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metavqc import AmplitudeEncoding, compile_circuit
+from metavqc.engine import evaluation
 from metavqc.engine.statevector import quadratic_forms
 
 W, X = sympy.symbols("w:3"), sympy.symbols("x:3")
@@ -195,13 +196,31 @@ def test_qsim_agrees_on_angles_of_many_turns():
     np.testing.assert_allclose(program(*values, "qsim"), program(*values), atol=1e-4)
 
 
-def test_a_wide_circuit_goes_to_qsim():
-    qubits = cirq.LineQubit.range(19)
+@pytest.mark.parametrize(("seed", "width"), [(0, 2), (1, 3), (2, 4), (3, 5), (4, 6), (5, 6)])
+def test_one_state_at_a_time(monkeypatch, seed, width):
+    monkeypatch.setattr(evaluation, "WIDEST_BATCH", 0)
+    rng, qubits = np.random.default_rng(seed), cirq.LineQubit.range(width)
+    start = [AmplitudeEncoding(X).on(qubits[-1], qubits[0])] * (seed % 2)
+    circuit = cirq.Circuit(start, random_gates(rng, qubits, 6 * width, W + X))
+    program = check(circuit, qubits, rng, own_inputs=seed > 2)
+    assert len(program._evaluator.lone)
+    batch = dataclasses.replace(program, gates=np.stack([program.gates, program.gates[::-1]]))
+    weights, inputs = rng.normal(size=(2, 3)), rng.normal(size=(2, 5, 3))
+    apart = [batch[i](weights[i : i + 1], inputs[i])[0] for i in range(2)]
+    np.testing.assert_array_equal(batch(weights, inputs), apart)
+
+
+@pytest.mark.parametrize("width", [16, 21])
+def test_a_wide_circuit(width):
+    qubits = cirq.LineQubit.range(width)
     chain = [cirq.CNOT(a, b) for a, b in itertools.pairwise(qubits)]
     circuit = cirq.Circuit(cirq.ry(W[0]).on_each(qubits), chain, cirq.ry(X[0])(qubits[-1]))
     program = compile_circuit(circuit, [cirq.Z(qubits[-1])], weights=W[:1], inputs=X[:1])
-    expected = np.cos(0.2) ** 19 * np.cos(0.3) - np.sin(0.2) * np.sin(0.3)
-    assert program([[0.2]], [[0.3]]).item() == pytest.approx(expected, abs=1e-4)
+    expected = np.cos(0.2) ** width * np.cos(0.3) - np.sin(0.2) * np.sin(0.3)
+    assert len(program.wide) == (width == 21)
+    assert 2.0**width * 1e-10 < program.seconds < 2.0**width * 1e-7
+    tolerance = 1e-4 if len(program.wide) else 1e-12
+    assert program([[0.2]], [[0.3]]).item() == pytest.approx(expected, abs=tolerance)
     batch_of_one = dataclasses.replace(program, gates=program.gates[None])
     np.testing.assert_allclose(batch_of_one([[0.2]] * 2, [[0.3]]), expected, atol=1e-4)
 

@@ -9,6 +9,7 @@ from metavqc.engine.amplitudes import through_normalisation, unit_vectors
 from metavqc.engine.evaluation import Evaluator
 from metavqc.engine.lanes import WIDTH
 from metavqc.engine.operands import Operands, packed
+from metavqc.engine.passes import schedule
 from metavqc.engine.threads import WORTHWHILE, parallel_map
 
 WIDEST_ADJOINT = 20  # qubits; the two states then take 256 MB a thread
@@ -20,7 +21,7 @@ class Adjoint:
         self.operands, self.amplitudes = operands, evaluator.columns
         self.has_formulas = bool(operands.of_weights or operands.of_inputs)
         self.fits = bool(evaluator.pauli_cost) or evaluator.widths[0] <= WIDEST_ADJOINT
-        self.seconds = 3 * (evaluator.pauli_cost + evaluator.state_cost)
+        self.seconds = 3 * evaluator.seconds()
         gates, qubits = evaluator.gates[0], evaluator.qubits
         circuit = gates, evaluator.terms, evaluator.products
         if evaluator.pauli_cost:
@@ -30,7 +31,7 @@ class Adjoint:
             self.kernel = partial(product_adjoint.differentiate, *circuit, qubits, *plan)
         else:
             size, weights = 2**qubits if len(self.amplitudes) else 1, operands.tape.weights
-            plan = statevector_adjoint.schedule(gates, evaluator.live[0], qubits, weights, size)
+            plan = schedule(gates, evaluator.live[0], qubits, weights, size)
             self.kernel = partial(
                 statevector_adjoint.differentiate, *circuit, *plan, evaluator.basis
             )

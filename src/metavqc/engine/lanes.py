@@ -103,6 +103,15 @@ def _bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(WIDTH)), ir.IntType(64))
 
 
+def _exchange(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    value, mask = values
+    for bit in (1 << level for level in range(WIDTH.bit_length() - 1)):
+        order = ir.VectorType(ir.IntType(32), WIDTH)([lane ^ bit for lane in range(WIDTH)])
+        with_bit = builder.icmp_signed("!=", builder.and_(mask, mask.type(bit)), mask.type(0))
+        value = builder.select(with_bit, builder.shuffle_vector(value, value, order), value)
+    return value
+
+
 def _total(builder: Any, value: Any) -> Any:
     parts = [builder.extract_element(value, ir.IntType(32)(lane)) for lane in range(WIDTH)]
     while len(parts) > 1:
@@ -126,6 +135,9 @@ where: Any = intrinsic(
         _lanes(mask, yes, no),
         _lowering(lambda builder, *values: builder.select(*values)),
     )
+)
+exchange: Any = intrinsic(  # lane i takes lane i ^ mask % WIDTH
+    lambda typing, value, mask: (_lanes(value, types.int64), _exchange)
 )
 count_bits: Any = intrinsic(
     lambda typing, value: (

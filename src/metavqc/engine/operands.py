@@ -14,14 +14,13 @@ from metavqc.engine.gates import NO_SYMBOL
 from metavqc.engine.tape import Tape
 
 _REAL = np.dtype(np.float64)
-NO_PRODUCTS = np.empty((0, 2), np.int64)
 
 
 class Operands:
     """`tape` has the gates in the kernels' symbols. Its inputs are followed by `products`."""
 
     def __init__(self, source: Tape) -> None:
-        self.tape, self.products = source, NO_PRODUCTS
+        self.tape, self.products = source, np.empty((0, 2), np.int64)
         self.of_weights: Calculation | None = None  # None where they are the Program's own
         self.of_inputs: Calculation | None = None
         if not len(source.formulas):

@@ -118,6 +118,13 @@ class Program(Tape):
         """The structures that are too wide for the kernels, and so cost a qsim call a sample."""
         return self._evaluator.wide
 
+    @property
+    def seconds(self) -> float:
+        """About how long one candidate takes on one sample and one core, on the fast backend."""
+        formulas = self._operands.of_inputs
+        mixed = formulas.size if formulas and len(formulas.weights) else 0
+        return self._evaluator.seconds() + 2e-9 * mixed
+
     def pruned(self) -> Self:
         """The same outputs from the live gates alone."""
         if self.gates.ndim == 1:
@@ -198,9 +205,7 @@ class Program(Tape):
     def _evaluator(self) -> "Evaluator":
         from metavqc.engine.evaluation import Evaluator
 
-        tape, products = self._operands.tape, self._operands.products
-        gates, terms = np.array(tape.gates, GATE, order="C", ndmin=2), np.array(tape.terms, TERM)
-        return Evaluator(gates, terms, tape.amplitudes, tape.qubits, tape.weights, products)
+        return Evaluator(self._operands)
 
     @cached_property
     def _adjoint(self) -> "Adjoint":
