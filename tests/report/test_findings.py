@@ -49,9 +49,12 @@ def report(tmp_path, monkeypatch):
 
 
 def policy(method, seed, held_out, *, environment="Pole", best=None, early=20, config=(), **record):
-    best, config = best or [held_out] * 3, {"preset": "tuned", "encoding": "angle", **dict(config)}
-    task = {"environment": environment, "policy": {"encoding": config["encoding"]}}
-    names = {"optimizer": method, "method": method, "seed": seed, "sweep": {}, "entangle": True}
+    best, config = (
+        best or [held_out] * 3,
+        {"preset": "tuned", "encoding": "angle", "entangle": True, **dict(config)},
+    )
+    task = {"environment": environment, "policy": config}
+    names = {"optimizer": method, "method": method, "seed": seed, "sweep": {}}
     config = {**names, "task": task, "steps": 10_000, "seconds": None, **config}
     scores = {"train_best": best[-1], "held_out": held_out, "random_actions": 20}
     sizes = {"steps": 9000, "episodes": 300, "evaluations": 100, "parameters": 8}
@@ -190,7 +193,12 @@ def classifier(method, val, test, *, data=(), groups=None, config=(), **record):
 
     data = {"dataset": "breastmnist", "classes": [0, 1], "features": 8, **dict(data)}
     names = {"preset": "paper", "method": method, "reading": None, "seed": 0, "sweep": {}}
-    fitting = {"fitness": "accuracy", "class_weights": False, "entangle": True, "search": None}
+    fitting = {
+        "fitness": "accuracy",
+        "class_weights": False,
+        "circuit": {"entangle": True},
+        "search": None,
+    }
     kind = {"control": None, "optimizer": method.partition("-")[0]}
     sizes = dict.fromkeys(("qubits", "gates", "effective_gates", "two_qubit_gates", "features"), 2)
     record = {
@@ -277,7 +285,9 @@ def test_any_presets_circuit_meets_its_controls_and_its_flaws_are_stated(report)
         classifier("cma", 99, 95, config=own | {"search": {}}),
         classifier("random", 50, 52, config=own | {"search": {}}),
         classifier("adam", 90, 94, config=own),
-        classifier("flat", 70, 70, config=own | {"entangle": False}, two_qubit_gates=0),
+        classifier(
+            "flat", 70, 70, config=own | {"circuit": {"entangle": False}}, two_qubit_gates=0
+        ),
     ]
     made = report("classification", made)
     assert list(made.table("contrasts").Difference.round(2)) == [0.25, 0.01, 0.43]

@@ -18,11 +18,7 @@ def build_study(study: str, inputs: dict[str, Any], out: Path) -> None:
     """
     # Only this study's code is imported, so only that code decides when its figures are stale.
     chapter = importlib.import_module(f"metavqc.report.{study}.chapter")
-    table = (
-        runs.read(study, inputs["table"])
-        if "table" in inputs
-        else runs.collect(study, inputs["runs"])
-    )
+    table = runs.read(study, inputs["table"])
     writer = Writer(study, table.run, out)
     chapter.build(writer, table, inputs)
     writer.finish(chapter.TITLE, inputs)

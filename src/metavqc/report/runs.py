@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from metavqc.report import spreadsheet
 from metavqc.store.runs import read_curve, read_record
@@ -37,7 +38,14 @@ def collect(study: str, folders: Iterable[str | Path]) -> pd.DataFrame:
         for folder in folders
         for row in _ROWS[study](read_record(Path(folder)))
     ]
-    return pd.DataFrame(rows, columns=None if rows else ["run", "seed", *KEYS[study]])
+    table = pd.DataFrame(
+        rows, columns=None if rows else ["run", "seed", *KEYS[study]], dtype=object
+    )
+    # A gap would otherwise turn a column's integers into floats.
+    counts = [
+        name for name, cells in table.items() if cells.hasnans and infer_dtype(cells) == "integer"
+    ]
+    return table.astype(dict.fromkeys(counts, "Int64")).infer_objects()
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -64,15 +72,13 @@ def _rl(record: Row) -> Iterator[Row]:
         "preset": config["preset"],
         "environment": config["task"]["environment"],
         "optimizer": config["optimizer"],
-        "method": config.get("method") or config["optimizer"],
-        **_sweep(config),
+        "method": config["method"],
+        **_sweep(config["sweep"]),
         "p_max": record["train_best"],
         **_pick(record, "held_out", "held_out_episodes", "random_actions"),
         **_pick(record, "best_possible", "threshold"),
-        "parameters": record.get("parameters", record.get("weights")),
-        **_pick(record, "two_qubit_gates"),
-        "encoding": config["task"]["policy"]["encoding"],
-        "entangle": config.get("entangle", True),
+        **_pick(record, "parameters", "two_qubit_gates"),
+        **_pick(config["task"]["policy"], "encoding", "entangle"),
         **_pick(config, "steps", "seconds"),
         **{f"spent_{unit}": record[unit] for unit in ("steps", "episodes", "evaluations")},
     }
@@ -80,23 +86,22 @@ def _rl(record: Row) -> Iterator[Row]:
 
 def _classification(record: Row) -> Iterator[Row]:
     config, data = record["config"], record["config"]["data"]
-    name = Path(data["dataset"]).stem
     yield {
         **_pick(config, "seed", "preset"),
-        "dataset": name,
+        "dataset": Path(data["dataset"]).stem,
         "method": config["method"],
         "reading": config["reading"] or "",
         "fold": data.get("fold"),
-        **_sweep(config),
+        **_sweep(config["sweep"]),
         **{f"{s}_{name}": record[s][name] for s in ("val", "test") for name in SPLIT_SCORES},
         **_pick(record, "train_best", "train_samples", "parameters", "two_qubit_gates"),
         **_pick(record, "qubits", "gates", "effective_gates"),
         "features_read": None if config["control"] else len(record["features_read"]),
-        "title": record.get("dataset", name),
-        "public": record.get("public", data["dataset"] == name),
+        "title": record["dataset"],
+        "public": record["public"],
         **_pick(config, "optimizer", "control"),
-        "entangle": config.get("entangle", True),
-        "searched": config.get("search") is not None,
+        "entangle": config["circuit"] and config["circuit"]["entangle"],
+        "searched": config["search"] is not None,
         "spent_evaluations": record["evaluations"],
     }
 
@@ -112,15 +117,15 @@ def hardware_row(result: Row) -> Row:
     row |= {
         "title": result.get("title") or row["dataset"] or row["environment"],
         "model": result.get("model", "classifier"),
-        "trained_sweep": _sweep({"sweep": result.get("trained_sweep") or {}})["sweep"],
+        "trained_sweep": _sweep(result.get("trained_sweep", {}))["sweep"],
         "shots": result.get("shots_requested", result["shots"]),
         **dict(zip(("low", "high"), result["interval"], strict=True)),
     }
     return row | _pick(result, *_HARDWARE)
 
 
-def _sweep(config: Row) -> Row:
-    swept = dict(sorted(config.get("sweep", {}).items()))
+def _sweep(settings: Row) -> Row:
+    swept = dict(sorted(settings.items()))
     return {"sweep": json.dumps(swept) if swept else "", **swept}
 
 

@@ -116,11 +116,9 @@ def mean_curve(curves: Sequence[tuple[Any, Any]], places: np.ndarray | None = No
     return Curve(places, centre, centre - margin, centre + margin)
 
 
-def held_out_curve(curves: Sequence[tuple[np.ndarray, np.ndarray]]) -> Curve | None:
-    """The mean of curves whose y is NaN where it was not measured; None if one never was."""
+def held_out_curve(curves: Sequence[tuple[np.ndarray, np.ndarray]]) -> Curve:
+    """The mean of curves whose y is NaN where it was not measured."""
     known = [(x[~np.isnan(y)], y[~np.isnan(y)]) for x, y in curves]
-    if not all(len(x) for x, _ in known):
-        return None
     return mean_curve(known, np.linspace(0, max(x[-1] for x, _ in known), 21))
 
 

@@ -129,9 +129,9 @@ class Writer:
         bars: str,
     ) -> None:
         """summary.csv, and its `scores` columns under its `names` as metrics and as a bar plot."""
-        swept = sorted({key for sweep in cells.sweep for key in words.swept(sweep)} - set(columns))
         table = numbers(cells, "_")
-        self._write("summary.csv", csv_bytes(table.reindex(columns=[*columns, *swept])))
+        swept = pd.DataFrame(map(words.swept, cells.sweep), dtype=object).sort_index(axis=1)
+        self._write("summary.csv", csv_bytes(table.reindex(columns=columns).assign(**swept)))
         paths = table.reindex(columns=names).to_numpy().tolist()
         values = table.reindex(columns=scores)
         named = values.assign(cell=[" ".join(path) for path in paths])

@@ -195,7 +195,7 @@ def _circuits(writer: Writer, cells: pd.DataFrame) -> None:
         "Validation learning curves",
         "The validation balanced accuracy of the champion of the moment, which is measured outside "
         "the budget and steers nothing: the mean over runs, with its 95% interval.",
-        curves[curves.val_curve.notna()],
+        curves,
         partial(plots.lines, curve="val_curve", x="Evaluations", y="Validation", rules=RULES),
     )
     writer.figure(

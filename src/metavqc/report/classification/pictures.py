@@ -38,7 +38,7 @@ def mean_roc(runs: Sequence[Arrays]) -> Curve:
     rates, curves = np.linspace(0, 1, 25) ** 2, []  # denser where the curves bend
     for predictions in runs:
         labels = predictions["test_y"]
-        ranks = predictions["test_ranks" if "test_ranks" in predictions else "test_probabilities"]
+        ranks = predictions["test_ranks"]
         for positive in [1] if ranks.shape[1] == 2 else np.unique(labels):
             # Without scikit-learn, whose import takes longer than drawing this figure.
             thresholds = np.unique(-ranks[:, positive].astype(float), return_inverse=True)[1]

@@ -62,8 +62,8 @@ def _describe(runs: pd.DataFrame) -> dict[str, Any]:
         "class_names": record["class_names"],
         "split": json.dumps([data.get(key) for key in _SPLIT]),
         "is_published_task": bool(run.public) and two and len(seeds[0]) == 1,
-        "features": record.get("features", data["features"]),
-        "overlap": sum(fold.record.get("overlap") or 0 for fold in seeds[0]),
+        "features": record["features"],
+        "overlap": sum(fold.record["overlap"] for fold in seeds[0]),
         **{size: mean_size(runs[size]) for size in SIZES},
         **_scores(seeds, is_majority=run.control == "majority"),
     }
@@ -75,11 +75,9 @@ def _describe(runs: pd.DataFrame) -> dict[str, Any]:
             {k: np.array(v) for k, v in one.curve.items()} for folds in seeds for one in folds
         ]
         cell["curve"] = statistics.mean_curve([(c["evaluations"], c["best"]) for c in curves])
-        if all("validation" in c for c in curves):
-            cell["val_curve"] = statistics.held_out_curve(
-                [(c["evaluations"], c["validation"]) for c in curves]
-            )
-    return {"val_curve": None} | cell
+        validated = [(c["evaluations"], c["validation"]) for c in curves]
+        cell["val_curve"] = statistics.held_out_curve(validated)
+    return cell
 
 
 def _scores(seeds: Sequence[Sequence[Run]], is_majority: bool) -> dict[str, Any]:
@@ -121,7 +119,7 @@ def _scores(seeds: Sequence[Sequence[Run]], is_majority: bool) -> dict[str, Any]
             f"{part}_balanced_accuracy": balanced.point if is_majority else balanced,
             f"{part}_auc": auc.point if is_majority else auc,
         }
-    majority = float(np.mean(labels == record.get("majority_class", counts.argmax())))
+    majority = float(np.mean(labels == record["majority_class"]))
     sides = scores["test_accuracy"].side_of(majority), balanced.side_of(1 / len(counts))
     return scores | {"chance": 1 / len(counts), "beats_majority": max(sides) > 0}
 

@@ -78,7 +78,7 @@ def _chapter(writer: Writer, cells: pd.DataFrame, section: Mapping[str, Any]) ->
         "Held-out learning curves",
         "The held-out return of the champion of the moment, which is measured outside the budget "
         f"and steers nothing. {_means(cells)} A run that stops early keeps its last score.",
-        curves[curves.held_out_curve.notna()],
+        curves,
         partial(
             plots.lines, curve="held_out_curve", x="Environment steps", y="Return", rules=RULES
         ),

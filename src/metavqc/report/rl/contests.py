@@ -17,7 +17,7 @@ from metavqc.report.tables import PValue
 WHOLE, EARLY = "whole budget", f"{SMALL:.0%} of the budget"
 BUDGETS = {WHOLE: "ranked", EARLY: "ranked_small"}  # each with its column of returns
 BEST, CLOSE, BEHIND = "Highest mean", "Not clearly behind", "Clearly behind"
-_SWITCHES = "entangle", "policy.encoding"  # the settings that make a control
+_SWITCHES = "policy.entangle", "policy.encoding"  # the settings that make a control
 
 
 def contestants(cells: pd.DataFrame) -> pd.DataFrame:
@@ -132,9 +132,7 @@ def _point(sweep: str) -> str:
 
 def _scores(rivals: pd.DataFrame) -> dict[str, dict[str, dict[str, np.ndarray]]]:
     """Held-out returns by budget, trainer and environment."""
-    scores: dict[str, Any] = {
-        budget: {} for budget in BUDGETS if rivals[BUDGETS[budget]].notna().all()
-    }
+    scores: dict[str, Any] = {budget: {} for budget in BUDGETS}
     for budget, trainers in scores.items():
         for name, task, returns in zip(
             rivals.label, rivals.environment, rivals[BUDGETS[budget]], strict=True

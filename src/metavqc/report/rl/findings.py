@@ -60,7 +60,7 @@ def overall(whole: pd.DataFrame, early: pd.DataFrame) -> Iterator[str]:
                 f"With {seeds}, that lead is clear over {len(others) - len(close)} of the "
                 f"{len(others)} others, but not over {listed(close, 4)}."
             )
-    if len(early) and len(ahead := early.label[early["rank"] == 1]) < len(early):
+    if len(ahead := early.label[early["rank"] == 1]) < len(early):
         yield f"On {EARLY}, {listed(ahead, 4)} {'leads' if len(ahead) == 1 else 'lead'}."
 
 

@@ -53,7 +53,8 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         spent = [c[unit].take(c["best"].searchsorted(level), mode="clip") for c in curves]
         return Estimate(math.fsum(spent) / reached / per, digits=digits) if reached else None
 
-    cell = {
+    small = np.array([_at_small_budget(c, run) for c in curves])
+    return {
         "task": run.environment,
         "setting": words.setting_name(run.preset, words.swept(run.sweep)),
         "trainer": words.method_name(run.method),
@@ -83,19 +84,11 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "seconds_per_run": float(np.mean([c["seconds"][-1] for c in curves])),
         "by_steps": statistics.mean_curve([(c["steps"], c["best"]) for c in curves]),
         "by_seconds": statistics.mean_curve([(c["seconds"], c["best"]) for c in curves]),
-        **dict.fromkeys(("held_out_curve", "small", "ranked_small")),
+        "held_out_curve": statistics.held_out_curve([(c["steps"], c["held_out"]) for c in curves]),
+        "small": statistics.mean(small, digits).within(*limits),
+        "ranked_small": small.round(digits),
         **published.beside(run.preset, run.environment, run.method, digits),
     }
-    if all("held_out" in c for c in curves):
-        small = np.array([_at_small_budget(c, run) for c in curves])
-        cell |= {
-            "held_out_curve": statistics.held_out_curve(
-                [(c["steps"], c["held_out"]) for c in curves]
-            ),
-            "small": statistics.mean(small, digits).within(*limits),
-            "ranked_small": small.round(digits),
-        }
-    return cell
 
 
 def _at_small_budget(curve: Mapping[str, np.ndarray], run: pd.Series) -> float:
