@@ -8,6 +8,7 @@ import pytest
 import sympy
 
 from metavqc import AmplitudeEncoding, compile_circuit
+from metavqc.engine import edits
 from metavqc.engine.program import CNOT, GATE, IDLE, RY, TERM, Program
 from metavqc.errors import UserError
 from metavqc.hardware.catalogue import KNOWN, load_device
@@ -16,6 +17,7 @@ from metavqc.hardware.device import Qubit
 from metavqc.hardware.emulation import Emulator, distributions
 from metavqc.hardware.placement import best_patch
 from metavqc.hardware.plain import described_device
+from metavqc.hardware.planning import plan_skeleton
 
 from .circuits import (
     IONQ,
@@ -245,6 +247,20 @@ def test_eleven_classes_on_separate_pairs_and_more_samples_than_a_chunk(qubits, 
     assert compile_program(program, device).size["two_qubit_gates"] == qubits // 2
     found = Emulator(device, 0, backend)(program, None, X)
     np.testing.assert_allclose(found, program(None, X), atol=1e-4)
+
+
+def test_separate_pairs_with_many_scaled_uploads_are_simulated_apart():
+    rng, device = np.random.default_rng(0), load_device("garnet")
+    uploads = [(RY, column % 16, -1, column % 16, 0.1, 0.0) for column in range(160)]
+    pairs = program_of(16, uploads + [cnot(q, q + 1) for q in range(0, 16, 2)], range(16))
+    program = edits.with_input_scales(pairs)[0]
+    (measurement,) = compile_program(program, device).measurements
+    parts = plan_skeleton(measurement.skeleton, tuple(measurement.terms["z"]), device)
+    assert [part.plan.bits for part in parts] == [4] * 8
+    W, X = rng.normal(size=(3, program.weights)), rng.normal(size=(11, 16))
+    np.testing.assert_allclose(Emulator(device, 0)(program, W, X), program(W, X), atol=1e-9)
+    reference = Emulator(device, backend="qsim")(program, W[:1], X[:1])
+    np.testing.assert_allclose(Emulator(device)(program, W[:1], X[:1]), reference, atol=1e-4)
 
 
 def test_overwhelming_noise_gives_a_coin():

@@ -44,15 +44,15 @@ def simulate(
     outcomes: np.ndarray,
     bits: int,
     rotations: np.ndarray,
+    products: np.ndarray,
     W: np.ndarray,
-    columns: np.ndarray,
+    X: np.ndarray,
     first: int,
     out: np.ndarray,
 ) -> None:
     """Fills out[outcome, row] with probabilities. Rows count candidates × samples, from `first`.
 
-    A rotation's symbol is a column of W, or after those a row of columns[symbol, 1 or candidate,
-    sample].
+    The rotations' symbols, `products`, W and X are as `Operands` gives them.
     """
     state, matrix, scratch = _aligned(1 << bits), _aligned(16), _aligned(16)
     lanes, owners = _aligned(len(rotations)), np.empty((2, WIDTH), np.uint64)
@@ -60,13 +60,18 @@ def simulate(
     rows = out.shape[1]
     for start in range(0, rows, WIDTH):
         count = min(WIDTH, rows - start)
-        _gather(rotations, W, columns, first + start, first + rows, owners, lanes)
+        _gather(rotations, products, W, X, first + start, first + rows, owners, lanes)
         store(state, 0, 1.0)
         _reset(matrix)
+        angle = splat(0.0)
         for n in range(len(steps)):
             kind, index, others = steps[n]["kind"], steps[n]["index"], steps[n]["others"]
             if kind == ROTATE:
-                _rotate(matrix, rotations[index]["kind"], load(lanes, index))
+                axis, angle = rotations[index]["kind"], angle + load(lanes, index)
+                following = steps[n + 1]  # turns about one axis add up, and share a cosine
+                if following["kind"] != ROTATE or rotations[following["index"]]["kind"] != axis:
+                    _rotate(matrix, axis, angle)
+                    angle = splat(0.0)
             elif kind == FIXED:
                 _multiply(matrix, singles, index)
             elif kind == PAIR and sources[index, 0] >= 0:
@@ -82,13 +87,13 @@ def simulate(
 
 @kernel
 def angles(
-    rotations: np.ndarray, W: np.ndarray, columns: np.ndarray, first: int, stop: int
+    rotations: np.ndarray, products: np.ndarray, W: np.ndarray, X: np.ndarray, first: int, stop: int
 ) -> np.ndarray:
     """[row, rotation]: the angles that `simulate` would use."""
     out, lanes = np.empty((stop - first, len(rotations))), _aligned(len(rotations))
     owners = np.empty((2, WIDTH), np.uint64)
     for start in range(first, stop, WIDTH):
-        _gather(rotations, W, columns, start, stop, owners, lanes)
+        _gather(rotations, products, W, X, start, stop, owners, lanes)
         for lane in range(min(WIDTH, stop - start)):
             for r in range(len(rotations)):
                 out[start - first + lane, r] = lanes[r * WIDTH + lane]
@@ -158,37 +163,52 @@ def _pair_tables(steps: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.n
 @inline
 def _gather(
     rotations: np.ndarray,
+    products: np.ndarray,
     W: np.ndarray,
-    columns: np.ndarray,
+    X: np.ndarray,
     start: int,
     stop: int,
     owners: np.ndarray,
     lanes: np.ndarray,
 ) -> None:
     """Each rotation's angles for eight rows. Lanes past `stop` repeat the last row."""
-    candidate, sample = divmod(start, columns.shape[2])
+    candidate, sample = divmod(start, X.shape[1])
     for lane in range(WIDTH):
         owners[0, lane], owners[1, lane] = candidate, sample
         if start + lane + 1 < stop:
             sample += 1
-            if sample == columns.shape[2]:
+            if sample == X.shape[1]:
                 candidate, sample = candidate + 1, 0
-    weights, own = W.shape[1], np.uint64(columns.shape[1] > 1)
+    weights, inputs, own = W.shape[1], X.shape[2], np.uint64(len(X) > 1)
     for r in range(len(rotations)):
-        symbol = rotations[r]["symbol"]
-        if symbol < 0:
-            store(lanes, r, 0.0)
-        elif symbol < weights and owners[0, 0] == candidate:
-            store(lanes, r, W[candidate, symbol])
-        elif symbol < weights:
+        weight, value = _factors(rotations[r]["symbol"], products, weights + inputs)
+        if value >= weights:
             for lane in range(WIDTH):
-                lanes[r * WIDTH + lane] = W[owners[0, lane], symbol]
+                lanes[r * WIDTH + lane] = X[
+                    owners[0, lane] * own, owners[1, lane], np.uint64(value - weights)
+                ]
         else:
+            store(lanes, r, 1.0 * (value >= 0))
+        if 0 <= weight < weights and owners[0, 0] != candidate:
             for lane in range(WIDTH):
-                value = columns[symbol - weights, owners[0, lane] * own, owners[1, lane]]
-                lanes[r * WIDTH + lane] = value
+                lanes[r * WIDTH + lane] *= W[owners[0, lane], np.uint64(weight)]
+    # In a pass of its own, since a vector load stalls on scalar stores that were just made.
     for r in range(len(rotations)):
-        store(lanes, r, load(lanes, r) * rotations[r]["scale"] + rotations[r]["offset"])
+        weight, scale = (
+            _factors(rotations[r]["symbol"], products, weights + inputs)[0],
+            rotations[r]["scale"],
+        )
+        if 0 <= weight < weights and owners[0, 0] == candidate:
+            scale *= W[candidate, weight]
+        store(lanes, r, load(lanes, r) * scale + rotations[r]["offset"])
+
+
+@inline
+def _factors(symbol: int, products: np.ndarray, first: int) -> tuple[int, int]:
+    """A product's weight and input; any other symbol twice."""
+    if symbol < first:
+        return symbol, symbol
+    return products[symbol - first, 0], products[symbol - first, 1]
 
 
 @inline

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from metavqc.engine.cone import light_cone
 from metavqc.engine.gates import CNOT, GATE, NO_SYMBOL, RX, RY, TERM
 from metavqc.engine.program import Program
+from metavqc.engine.tape import Tape
 from metavqc.errors import UserError
 from metavqc.hardware.amplitudes import with_preparation
 from metavqc.hardware.device import Device
@@ -82,15 +83,15 @@ def compile_program(
 ) -> Compiled:
     """Compiles one structure. A `placement` names each qubit's place, and spares the search."""
     program.require_single()
+    program.require_in_range()
     program = with_preparation(program)
     return Compiled(program, device, compile_structures(program, device, placement)[0])
 
 
 def compile_structures(
-    program: Program, device: Device, placement: Sequence[int] | None
+    program: Tape, device: Device, placement: Sequence[int] | None
 ) -> list[list[Measurement]]:
     """The measurements of each structure of a Program that has no amplitudes."""
-    program.require_in_range()
     if placement is not None:
         placement = tuple(map(int, placement))
         if not len(placement) == len(device.qubits.keys() & placement) >= program.qubits:

@@ -1,28 +1,31 @@
 """Emulates a device: a Program's expectations under its noise, exact or from seeded shots."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from metavqc.engine import density
-from metavqc.engine.calculation import Calculation
 from metavqc.engine.lanes import WIDTH
+from metavqc.engine.operands import NO_PRODUCTS, Operands, packed
 from metavqc.engine.program import Program, require_size
 from metavqc.engine.streams import subkeys
 from metavqc.engine.threads import parallel_map
 from metavqc.hardware.amplitudes import with_preparation
 from metavqc.hardware.compiler import Measurement, compile_structures
 from metavqc.hardware.device import Device
+from metavqc.hardware.lowering import Skeleton
 from metavqc.hardware.native import NativeCircuit
 from metavqc.hardware.planning import plan_native, plan_skeleton
 
 AT_ONCE = 2**17  # probabilities, or values of formulas, that are in memory at once
 THREADED_BITS = 20  # each thread would hold a state of its own, so wider ones get a single thread
+
+Given = tuple[np.ndarray, ...]  # the products, W and X of a Program's `Operands`
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +40,10 @@ class Emulator:
     noise: float = 1.0
     backend: str = "fast"
     placement: Sequence[int] | None = None
-    _compiled: WeakKeyDictionary[Program, "_Batch"] = field(
-        init=False, default_factory=WeakKeyDictionary
-    )
-    # A sweep over shots asks a slow backend for the same probabilities again.
-    _latest: list[Any] = field(init=False, default_factory=list)
+
+    @cached_property
+    def _compiled(self) -> WeakKeyDictionary[Program, tuple[Operands, list[list["_Reading"]]]]:
+        return WeakKeyDictionary()
 
     @cached_property
     def fast(self) -> "Emulator":
@@ -70,82 +72,70 @@ class Emulator:
         samples = X.shape[1]
         require_size("results in one call", len(W) * samples * program.outputs)
         if program not in self._compiled:
-            self._compiled[program] = _Batch(program, self.device, self.placement)
-        batch = self._compiled[program]
+            self._compiled[program] = self._compile(program)
+        operands, structures = self._compiled[program]
         if shots and keys is None:
             keys = np.arange(len(W), dtype=np.uint64)
         out = np.zeros((program.outputs, len(W) * samples))
-        own = len(batch.structures) > 1
-        step = 1 if own else max(1, AT_ONCE // max(1, samples * batch.formulas))
+        formulas, own = operands.of_inputs.size if operands.of_inputs else 0, len(structures) > 1
+        step = 1 if own else max(1, AT_ONCE // max(1, samples * formulas))
         for first in range(0, len(W) if samples else 0, step):
             part = slice(first, first + step)
-            weights, columns = batch.operands(W[part], X[part] if len(X) > 1 else X)
-            for number, measurement in enumerate(batch.structures[first if own else 0]):
+            given = tuple(map(packed, operands(W[part], X[part] if len(X) > 1 else X)))
+            for number, reading in enumerate(structures[first if own else 0]):
                 draw = (shots, subkeys(keys[part], number)) if shots and keys is not None else None
-                self._measure(measurement, weights, columns, draw, out[:, first * samples :])
+                _add(reading, (operands.products, *given), draw, out[:, first * samples :])
         return out.T.reshape(len(W), samples, program.outputs)
 
-    def _measure(
-        self,
-        measurement: Measurement,
-        W: np.ndarray,
-        columns: np.ndarray,
-        draw: tuple[int, np.ndarray] | None,
-        out: np.ndarray,
-    ) -> None:
+    def _compile(self, program: Program) -> tuple[Operands, list[list["_Reading"]]]:
+        program.require_in_range()
+        # Of a copy, or the cache would keep its own key alive.
+        operands = Operands(replace(with_preparation(program)))
+        structures = compile_structures(operands.tape, self.device, self.placement)
+        return operands, [[r for one in own for r in self._readings(one)] for own in structures]
+
+    def _readings(self, measurement: Measurement) -> Iterator["_Reading"]:
         skeleton, _, rotations, terms = measurement
-        samples, seconds = columns.shape[2], 0.0
-        probabilities: Callable[[int, int], np.ndarray]
-        if self.backend == "fast" and self.device.noise_model is None:
-            plan = plan_skeleton(skeleton, self._noisy)
-            probabilities = partial(_simulate, plan, rotations, W, columns)
-            if plan.bits <= THREADED_BITS:
-                seconds = len(W) * samples * len(plan.steps) * (2e-9 + 2e-11 * 2**plan.bits)
-        else:
-
-            def probabilities(start: int, stop: int) -> np.ndarray:
-                angles = density.angles(rotations, W, columns, start, stop)
-                if self._latest[:2] != (asked := [skeleton, (angles.shape, angles.tobytes())]):
-                    found = distributions(skeleton.bind(angles), self._noisy, self.backend)
-                    self._latest[:] = *asked, found
-                return self._latest[2].T.copy()
-
-        def work(start: int, stop: int) -> None:
-            step = max(WIDTH, min(4096, AT_ONCE >> len(skeleton.measured)))
-            for first in range(start, stop, step):
-                last = min(first + step, stop)
-                shares = probabilities(first, last)
-                if draw:
-                    density.draw_shots(shares, *draw, first, samples)
-                out[:, first:last] += density.expectations(shares, terms, len(out))
-
-        parallel_map(work, len(W) * samples, seconds, WIDTH)
+        if self.backend != "fast" or self.device.noise_model is not None:
+            bound = partial(_bound, skeleton, rotations, self._noisy, self.backend, [])
+            yield _Reading(bound, terms, 2 ** len(skeleton.measured), 0.0)
+            return
+        for plan, angles, chosen, masks in plan_skeleton(
+            skeleton, tuple(terms["z"].tolist()), self._noisy
+        ):
+            own = terms[chosen]
+            own["z"] = masks
+            seconds = len(plan.steps) * (2e-9 + 2e-11 * 2**plan.bits) * (plan.bits <= THREADED_BITS)
+            yield _Reading(
+                partial(_simulate, plan, rotations[angles]), own, len(plan.outcomes), seconds
+            )
 
 
-class _Batch:
-    """A Program's measurements, with symbols that number the weights and then `columns`."""
+class _Reading(NamedTuple):
+    """Terms that follow from one distribution of outcomes."""
 
-    def __init__(self, program: Program, device: Device, placement: Sequence[int] | None) -> None:
-        program = with_preparation(program)
-        self._calculation, self.formulas = None, 0
-        self.structures = compile_structures(program, device, placement)
-        if len(program.formulas):
-            every = [m.rotations for structure in self.structures for m in structure]
-            used = np.unique(np.concatenate([rotations["symbol"] for rotations in every]))
-            used = used[used >= program.weights]
-            for symbols in (rotations["symbol"] for rotations in every):
-                columns = symbols >= program.weights
-                symbols[columns] = program.weights + np.searchsorted(used, symbols[columns])
-            # Of a copy, or the cache would keep its own key alive.
-            self._calculation = Calculation(replace(program), used)
-            self.formulas = self._calculation.size
+    probabilities: Callable[[Given, int, int], np.ndarray]  # [outcome, row], for a range of rows
+    terms: np.ndarray
+    outcomes: int
+    seconds: float  # roughly, for a row; they decide whether threads pay
 
-    def operands(self, W: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        columns = X.transpose(2, 0, 1)
-        if self._calculation:
-            columns = self._calculation(W, X)[self._calculation.rows]
-            columns = np.broadcast_to(columns, (*columns.shape[:2], X.shape[1]))
-        return np.array(W, np.float64, order="C"), np.array(columns, np.float64, order="C")
+
+def _add(
+    reading: _Reading, given: Given, draw: tuple[int, np.ndarray] | None, out: np.ndarray
+) -> None:
+    """Adds the terms to out[output, row]. Rows count candidates × samples."""
+    _, W, X = given
+    rows, step = len(W) * X.shape[1], max(WIDTH, min(4096, AT_ONCE // reading.outcomes))
+
+    def work(start: int, stop: int) -> None:
+        for first in range(start, stop, step):
+            last = min(first + step, stop)
+            shares = reading.probabilities(given, first, last)
+            if draw:
+                density.draw_shots(shares, *draw, first, X.shape[1])
+            out[:, first:last] += density.expectations(shares, reading.terms, len(out))
+
+    parallel_map(work, rows, rows * reading.seconds, WIDTH)
 
 
 def distributions(circuit: NativeCircuit, device: Device, backend: str = "fast") -> np.ndarray:
@@ -155,18 +145,32 @@ def distributions(circuit: NativeCircuit, device: Device, backend: str = "fast")
 
         return (simulators.on_qsim if backend == "qsim" else simulators.on_cirq)(circuit, device)
     plan, rotations = plan_native(circuit, device)
-    columns = np.array(circuit.angles().T[:, None], order="C")
-    return _simulate(plan, rotations, np.empty((1, 0)), columns, 0, len(circuit)).T
+    given = NO_PRODUCTS, np.empty((1, 0)), circuit.angles()[None]
+    return _simulate(plan, rotations, given, 0, len(circuit)).T
 
 
 def _simulate(
-    plan: density.Plan,
+    plan: density.Plan, rotations: np.ndarray, given: Given, start: int, stop: int
+) -> np.ndarray:
+    out = np.empty((len(plan.outcomes), stop - start))
+    density.simulate(*plan, rotations, *given, start, out)
+    return out
+
+
+def _bound(
+    skeleton: Skeleton,
     rotations: np.ndarray,
-    W: np.ndarray,
-    columns: np.ndarray,
+    device: Device,
+    backend: str,
+    latest: list[tuple[np.ndarray, np.ndarray]],
+    given: Given,
     start: int,
     stop: int,
 ) -> np.ndarray:
-    out = np.empty((len(plan.outcomes), stop - start))
-    density.simulate(*plan, rotations, W, columns, start, out)
-    return out
+    """By way of the native angles. `latest` remembers, for a sweep over shots asks again."""
+    angles = density.angles(rotations, *given, start, stop)
+    known = latest[0] if latest else None  # read once, as another thread may replace it
+    if known is None or not np.array_equal(known[0], angles):
+        known = angles, distributions(skeleton.bind(angles), device, backend)
+        latest[:] = [known]
+    return known[1].T.copy()

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from networkx.utils import UnionFind
 
 from metavqc.engine import density
 from metavqc.engine.density import Plan
@@ -30,25 +31,52 @@ class Block(NamedTuple):
     matrix: np.ndarray | None  # None for a qubit that meets no other
 
 
+class Part(NamedTuple):
+    """Qubits that nothing joins to the others, so that their outcomes are independent."""
+
+    plan: Plan
+    angles: np.ndarray  # the skeleton's, in the order that the plan numbers them
+    terms: np.ndarray  # which of the terms it gives
+    masks: np.ndarray  # the bits that each reads, among this part's outcome
+
+
 @lru_cache(maxsize=4096)
-def plan_skeleton(skeleton: Skeleton, device: Device) -> Plan:
-    """A plan in the circuit's own angles, so that no native angle has to be worked out.
+def plan_skeleton(skeleton: Skeleton, masks: tuple[int, ...], device: Device) -> list[Part]:
+    """Plans in the circuit's own angles, so that no native angle has to be worked out.
 
-    It is exact because depolarising commutes with any rotation, and decay with the Rz that a
-    qubit is owed. A user's own channels need not.
+    They are exact because depolarising commutes with any rotation, and decay with the Rz that a
+    qubit is owed. A user's own channels need not. `masks` are the bits that each term reads.
     """
-
-    def operations() -> Iterator[Operation]:
-        for item in with_errors(skeleton.pieces, skeleton.measured, device):
-            if not isinstance(item, Piece):
-                yield item.qubits, item.transfer()
-            elif item.name in ENTANGLERS:
-                yield item.qubits, _entangler(item.name)
-            else:
-                for axis, index, quarters in item.turns:
-                    yield item.qubits, _quarter_turns(axis, quarters) if index is None else index
-
-    return _plan(operations(), skeleton.measured, device)
+    bits = list(enumerate(reversed(skeleton.measured)))
+    reads = [[qubit for bit, qubit in bits if mask >> bit & 1] for mask in masks]
+    joined = UnionFind()
+    for qubits in (
+        *reads,
+        *(piece.qubits for piece in skeleton.pieces if piece.name in ENTANGLERS),
+    ):
+        joined.union(*qubits)
+    operations: dict[int, list[Operation]] = defaultdict(list)
+    angles: dict[int, list[int]] = defaultdict(list)
+    for item in with_errors(skeleton.pieces, skeleton.measured, device):
+        part = joined[item.qubits[0]]
+        if not isinstance(item, Piece):
+            operations[part].append((item.qubits, item.transfer()))
+        elif item.name in ENTANGLERS:
+            operations[part].append((item.qubits, _entangler(item.name)))
+        else:
+            for axis, angle, quarters in item.turns:
+                action = _quarter_turns(axis, quarters) if angle is None else len(angles[part])
+                operations[part].append((item.qubits, action))
+                angles[part] += [] if angle is None else [angle]
+    owners = [joined[(qubits or skeleton.measured)[0]] for qubits in reads]
+    parts = []
+    for part in dict.fromkeys(owners):
+        measured = tuple(qubit for qubit in skeleton.measured if joined[qubit] == part)
+        terms = [term for term, owner in enumerate(owners) if owner == part]
+        own = [sum(1 << measured[::-1].index(qubit) for qubit in reads[term]) for term in terms]
+        plan = _plan(operations[part], measured, device)
+        parts.append(Part(plan, np.array(angles[part], int), np.array(terms), np.array(own)))
+    return parts
 
 
 def plan_native(circuit: NativeCircuit, device: Device) -> tuple[Plan, np.ndarray]:
