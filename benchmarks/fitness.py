@@ -10,7 +10,6 @@ import numpy as np
 import qsimcirq
 
 from metavqc.engine.streams import episode_keys, uniforms
-from metavqc.environments import cartpole
 from metavqc.params import load_section
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.prepare import prepare
@@ -39,10 +38,12 @@ def jax_peers(rollouts, W):
     keys, table = episode_keys(DRAW, len(W)), rollouts.table
     if table:
         chance = [uniforms(keys.ravel(), t).reshape(keys.shape) for t in range(len(table.rewards))]
-        given = (W, table.observations, (table.moves, table.views, table.rewards), np.array(chance))
+        # To the peers, a move of -1 is to the goal.
+        moves = np.where(table.payoffs > 0, -1, table.moves)[..., 0]
+        given = (W, table.observations, (moves, table.views, table.rewards), np.array(chance))
         functions = (jax_policies.minigrid_pennylane, jax_policies.minigrid_by_hand)
     else:
-        given = (W, cartpole.starts(keys.ravel()).reshape(*keys.shape, 4))
+        given = (W, rollouts.episodes.starts(keys.ravel()).reshape(*keys.shape, 4))
         functions = (jax_policies.cartpole_pennylane, jax_policies.cartpole_by_hand)
     given = jax.device_put(given)
     pennylane, by_hand = (

@@ -52,6 +52,9 @@ class _Frame:
                 result = result.times(image) if bits >> qubit & 1 else result
         return result
 
+    def axis(self, kind: int, target: int) -> _Pauli:
+        return self.string((kind != RZ) << target, (kind != RX) << target)
+
     def cnot(self, control: int, target: int) -> None:
         self.xs[control] = self.xs[control].times(self.xs[target])
         self.zs[target] = self.zs[control].times(self.zs[target])
@@ -70,10 +73,25 @@ def expectations(trace: Trace, program: Program, w: Sequence[Any], x: Sequence[A
     state, norm = _start(trace, program, x)
     for axis, angle in rotations:
         state = _rotated(trace, state, axis, *cos_sin(trace.value(0.5 * angle)))
-    totals = [trace.value(0)] * program.outputs
+    totals = readings(trace, program, state, frame)
+    return totals if norm is None else [total / norm for total in totals]
+
+
+def readings(
+    trace: Trace, program: Program, state: State, frame: _Frame | None = None
+) -> list[Any]:
+    """The Program's observables in a state that has yet to pass through `frame`."""
+    totals, frame = [trace.value(0)] * program.outputs, frame or _Frame(program.qubits)
     for output, x_bits, z_bits, coefficient in program.terms.tolist():
         totals[output] += _expectation(state, frame.string(x_bits, z_bits), coefficient)
-    return totals if norm is None else [total / norm for total in totals]
+    return totals
+
+
+def planes(kind: int, target: int, qubits: int) -> list[tuple[int, int]]:
+    """The pairs of a state's parts that a rotation turns, from the first towards the second."""
+    generator = _Pauli(3).times(_Frame(qubits).axis(kind, target))
+    images = map(generator.image, range(2 << qubits))
+    return [(part, other) for part, (other, sign) in enumerate(images) if sign > 0]
 
 
 def _rotations(program: Program, symbols: list[Any]) -> tuple[list[list[Any]], _Frame]:
@@ -85,10 +103,7 @@ def _rotations(program: Program, symbols: list[Any]) -> tuple[list[list[Any]], _
             frame.cnot(control, target)
         if kind in (CNOT, IDLE):
             continue
-        axis, turns = (
-            frame.string((kind != RZ) << target, (kind != RX) << target),
-            offset / (math.pi / 2),
-        )
+        axis, turns = frame.axis(kind, target), offset / (math.pi / 2)
         if symbol == NO_SYMBOL and abs(turns - round(turns)) < 1e-14:
             for _ in range(round(turns) % 4):
                 frame.quarter_turn(axis, target)

@@ -13,6 +13,7 @@ from metavqc.engine.jit import inline, kernel, routine
 from metavqc.engine.lanes import (
     WIDTH,
     absolute,
+    aligned_rows,
     bits,
     count_bits,
     load,
@@ -124,9 +125,8 @@ def _run(instructions: np.ndarray, rows: np.ndarray, blocks: int) -> None:
 
 @routine
 def _registers(count: int, constants: np.ndarray) -> np.ndarray:
-    """Flat, and aligned to the cache's lines, or every load would touch two."""
-    memory = np.zeros(count * SPAN + WIDTH)
-    rows = memory[(-np.int64(memory.ctypes.data) // 8) % WIDTH :]
+    rows = aligned_rows(count * TILE).ravel()
+    rows[:] = 0.0
     for row in range(len(constants) * TILE):
         store(rows, row, constants[row // TILE])
     return rows
@@ -172,8 +172,9 @@ def play(
     keys: np.ndarray,
     draws: int,
     max_steps: int,
-) -> np.ndarray:
-    """[episode]: its return and length. Each row of `weights` plays an equal run of the episodes.
+    results: np.ndarray,
+) -> None:
+    """Each row of `weights` plays an equal run of the episodes; results = mean return, steps.
 
     The code maps (weights, state, `draws` uniform numbers) to (state, reward, terminated). A lane
     whose episode ends takes the next one or, at the end, that of the last lane, so that none idles.
@@ -210,7 +211,7 @@ def play(
                     episodes[lane], lane_keys[lane] = episodes[active], lane_keys[active]
                     returns[lane], steps[lane] = returns[active], steps[active]
         if not active:
-            return out
+            break
         blocks, started = -(-active // WIDTH), True
         for i in range(draws):
             for lane in range(blocks * WIDTH):
@@ -229,3 +230,9 @@ def play(
                 store(following, i, load(rows, outputs[i] * TILE + k))
             for i in range(size):
                 store(rows, (first_state + i) * TILE + k, load(following, i))
+    results[:] = 0.0
+    for episode in range(len(keys)):  # in their own order, so that no rounding depends on the lanes
+        results[episode // each, 0] += out[episode, 0]
+        results[episode // each, 1] += out[episode, 1]
+    for owner in range(len(weights)):
+        results[owner, 0] /= each

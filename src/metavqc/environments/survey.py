@@ -33,7 +33,7 @@ def survey(
     require_independent_episodes(config, spaces)
     route, episodes = recognise(config, spaces)
     with episodes:
-        chance, rows = _random_play(episodes)
+        chance, length, rows = _random_play(episodes)
     measured = replace(spaces.measured(rows), actions=actions or spaces.actions)
     best, arrays = float(spaces.max_steps) if route == "cartpole" else None, {}
     if isinstance(episodes, TableEpisodes):
@@ -46,6 +46,7 @@ def survey(
         "spaces": asdict(measured.with_levels(rows) if one_hot and not spaces.states else measured),
         "dynamics": route,
         "random_actions": chance,
+        "random_steps": length,
         "best_possible": best,
         "threshold": None if threshold is None or _is_altered(config, spec) else float(threshold),
     }
@@ -59,8 +60,8 @@ def _is_altered(config: EnvironmentConfig, spec: Any) -> bool:
     return limit or any(registered.kwargs.get(k) != v for k, v in config.options.items())
 
 
-def _random_play(episodes: Episodes) -> tuple[float, np.ndarray]:
-    """The mean return of random actions, and a sample of the observations that they meet."""
+def _random_play(episodes: Episodes) -> tuple[float, float, np.ndarray]:
+    """The mean return and length of random episodes, and a sample of their observations."""
     rng, spaces, count = np.random.default_rng(0), episodes.spaces, _RANDOM_EPISODES
     total, played, steps = 0.0, 0, 0
     sample: list[np.ndarray] = []
@@ -76,4 +77,4 @@ def _random_play(episodes: Episodes) -> tuple[float, np.ndarray]:
             step = episodes.step(live, spaces.random_actions(rng, len(live)))
             total, steps, batches = total + step.rewards.sum(), steps + len(live), batches + 1
             live, rows = live[~step.ended], step.rows[~step.ended]
-    return float(total / played), np.concatenate(sample)
+    return float(total / played), steps / played, np.concatenate(sample)

@@ -1,33 +1,37 @@
 """A policy's encoders: the classical step from observations to a Program's inputs."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import numpy as np
 
 from metavqc.environments.spaces import Spaces
 from metavqc.errors import UserError
-from metavqc.models import mps
+from metavqc.models import mps, one_hot
 from metavqc.models.model import Encoder
 from metavqc.studies.rl.config import PolicySpec
 
+T = TypeVar("T")
 DEFAULT_QUBITS = 8  # at most, unless the policy asks for more
 
 
 class PolicyEncoder(Encoder):
     inputs: int
     qubits: int
-    traceable = True  # plain NumPy, which also runs on arrays of symbolic values
 
     def __init__(self, spec: PolicySpec, spaces: Spaces) -> None:
         self.spec, self.spaces = spec, spaces
         self.levels = np.array(spaces.levels).T if spaces.levels else None
         self.features = spaces.states or len(spaces.levels or spaces.low)
-        self._kept = np.empty(0), np.empty(0)
+        self._kept: dict[str, tuple[np.ndarray, Any]] = {}
         # Measuring Z on every subset of n qubits gives 2^n - 1 outputs.
         self.fewest_qubits = spaces.actions.bit_length()
         values: np.ndarray = np.zeros(len(spaces.low))
         self.centre, radius = spaces.scaling() if spec.normalise else (values, values + 1)
         self.gain = spec.input_scale / radius
-        whole = spaces.states or spaces.levels
-        self.plain = not whole and not self.centre.any() and (self.gain == 1).all()
+        # Whether it is plain arithmetic, which also runs on arrays of symbolic values.
+        self.traceable = not (spaces.states or spaces.levels)
+        self.plain = self.traceable and not self.centre.any() and (self.gain == 1).all()
         self.size()
 
     def size(self) -> None:
@@ -36,35 +40,40 @@ class PolicyEncoder(Encoder):
 
     def scaled(self, rows: np.ndarray) -> np.ndarray:
         """The features: values centred and scaled, or one-hot."""
-        if self.plain:
-            return rows
-        seen, features = self._kept
-        if rows is seen:
-            return features
+        return rows if self.plain else self._once(self._scaled, rows)
+
+    def _scaled(self, rows: np.ndarray) -> np.ndarray:
         if self.levels is not None:
-            features = self.spec.input_scale * (rows[..., self.levels[0]] == self.levels[1])
-        elif self.spaces.states:
-            features = self.spec.input_scale * (
-                self._state(rows)[..., None] == range(self.features)
-            )
-        else:
-            features = (rows - self.centre) * self.gain
-        if not rows.flags.writeable:  # a table's observations, which come again and again
-            self._kept = rows, features
-        return features
+            return self.spec.input_scale * (rows[..., self.levels[0]] == self.levels[1])
+        if self.spaces.states:
+            return self.spec.input_scale * (self._state(rows)[..., None] == range(self.features))
+        return (rows - self.centre) * self.gain
 
     def _state(self, rows: np.ndarray) -> np.ndarray:
         return (rows[..., 0] - self.spaces.low[0]).astype(np.intp)
 
+    def _active(self, rows: np.ndarray) -> one_hot.Active:
+        if self.levels is not None:
+            return one_hot.Active.of(rows[..., self.levels[0]] == self.levels[1])
+        return one_hot.Active(self._state(rows).ravel(), np.arange(rows.size + 1))
+
+    def _once(self, function: Callable[[np.ndarray], T], rows: np.ndarray) -> T:
+        """Rows that are read-only are a table's observations, which come again and again."""
+        if rows.flags.writeable:
+            return function(rows)
+        if function.__name__ not in self._kept or self._kept[function.__name__][0] is not rows:
+            self._kept[function.__name__] = rows, function(rows)
+        return self._kept[function.__name__][1]
+
     def _affine(self, W: np.ndarray, rows: np.ndarray, outputs: int) -> np.ndarray:
         """b + w·x for each output. W starts with the biases, then has those of each feature."""
-        matrix = W[:, : (self.features + 1) * outputs].reshape(len(W), -1, outputs)
-        if not self.spaces.states:
+        if self.levels is None and not self.spaces.states:
+            matrix = W[:, : (self.features + 1) * outputs].reshape(len(W), -1, outputs)
             return self.scaled(rows) @ matrix[:, 1:] + matrix[:, :1]
-        states = self._state(rows) + 1
-        if len(rows) == 1:
-            return self.spec.input_scale * matrix.take(states[0], axis=1) + matrix[:, :1]
-        return self.spec.input_scale * matrix[np.arange(len(W))[:, None], states] + matrix[:, :1]
+        out = np.empty((len(W), outputs, rows.shape[1]))
+        active = self._once(self._active, rows)
+        one_hot.affine(W, *active, self.features, self.spec.input_scale, out)
+        return out.swapaxes(1, 2)
 
     def _affine_vjp(self, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         if not self.spaces.states:
@@ -144,9 +153,8 @@ class Reupload(PolicyEncoder):
 
 
 class MatrixProduct(PolicyEncoder):
-    traceable = False
-
     def size(self) -> None:
+        self.traceable = False
         self.qubits = self.spec.qubits or max(DEFAULT_QUBITS, self.fewest_qubits)
         self.inputs = 2 * self.qubits
         self.start = np.zeros((2 * self.features + self.qubits) * self.spec.bond_dimension**2)

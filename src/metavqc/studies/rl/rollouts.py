@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from metavqc.errors import UserError
 from metavqc.models.model import Model
 from metavqc.store.files import Arrays
 from metavqc.studies.rl.agent import Agent
+from metavqc.studies.rl.spliced import SplicedPlay, can_splice
 from metavqc.studies.rl.traced import traced_play
 
 RETURN, STEPS = 0, 1  # columns of a result: a candidate's mean return, and its steps in all
@@ -33,6 +35,7 @@ class Rollouts:
         self.episodes = open_episodes(config, agent.spaces, prepared)
         self.table = self.episodes.table if isinstance(self.episodes, TableEpisodes) else None
         self._seconds_each, self._chunk = 0.0, 1024
+        self._spliced: dict[Any, SplicedPlay] = {}
         if self.table:
             self._rows = self.table.observations[None]
             self._rows.flags.writeable = False  # so that the encoder keeps their features
@@ -55,8 +58,19 @@ class Rollouts:
         exact = evaluator.backend == "fast" and evaluator.ideal
         if self.table and not evaluator.shots:
             self.whole = self._play_table
-        elif exact and isinstance(self.episodes, KernelEpisodes) and agent.structures == 1:
-            self.whole = _quadratic_play(agent) or traced_play(agent, self.episodes)
+        elif exact and isinstance(self.episodes, KernelEpisodes):
+            self.whole = self._kernel_play(self.episodes)
+
+    def _kernel_play(self, episodes: KernelEpisodes) -> Play | None:
+        agent, program = self.agent, self.agent.model.program
+        if not program or program.structures == 1:
+            return _quadratic_play(agent) or traced_play(agent, episodes)
+        if not can_splice(agent):
+            return None
+        shape = program.qubits, program.gates.shape[1], program.terms.tobytes()
+        if shape not in self._spliced:
+            self._spliced[shape] = SplicedPlay(agent, episodes)
+        return partial(self._spliced[shape], program)
 
     def __call__(self, W: np.ndarray, draw: Draw) -> np.ndarray:
         """[candidates, 2]: the RETURN and STEPS of each row of W."""

@@ -20,8 +20,10 @@ class TracedPlay:
     def __init__(self, agent: Agent, episodes: KernelEpisodes) -> None:
         self.episodes, trace = episodes, Trace()
         w, state = trace.inputs(len(agent.model.start)), trace.inputs(episodes.size)
-        logits = _logits(trace, agent, w, episodes.record_observation(trace, state))
-        action, draws = _action(trace, agent, logits)
+        values = record_inputs(agent, w, episodes.record_observation(trace, state))
+        if program := agent.model.program:
+            values = circuit_tracing.expectations(trace, program, w[agent.model.angles], values)
+        action, draws = record_action(trace, agent, w, values)
         outcome = episodes.record_step(trace, state, action)
         fixed = trace.frontier(w, outcome)  # computed once for each candidate
         self._fold = trace.compile(w, fixed)
@@ -31,9 +33,7 @@ class TracedPlay:
         """out[candidate] = mean return, steps."""
         keys = episode_keys(draw, len(W)).ravel()
         fixed, starts = machine.evaluate(*self._fold, W), self.episodes.starts(keys)
-        played = machine.play(*self._step, fixed, starts, keys, self._draws, max_steps)
-        played.reshape(len(W), -1, 2).sum(axis=1, out=out)
-        out[:, 0] /= draw[3]
+        machine.play(*self._step, fixed, starts, keys, self._draws, max_steps, out)
 
 
 def traced_play(agent: Agent, episodes: KernelEpisodes) -> TracedPlay | None:
@@ -41,7 +41,7 @@ def traced_play(agent: Agent, episodes: KernelEpisodes) -> TracedPlay | None:
     program = agent.model.program
     updates = int(program.live().sum()) << program.qubits if program else 0
     large = updates > _MOST_AMPLITUDE_UPDATES or len(agent.model.start) > _MOST_WEIGHTS
-    if large or agent.spaces.states or not agent.encoder.traceable:
+    if large or not agent.encoder.traceable:
         return None
     try:
         return TracedPlay(agent, episodes)
@@ -49,16 +49,16 @@ def traced_play(agent: Agent, episodes: KernelEpisodes) -> TracedPlay | None:
         return None
 
 
-def _logits(trace: Trace, agent: Agent, w: list[Any], row: list[Any]) -> list[Any]:
-    model, W = agent.model, np.array([w], object)
-    values = list(model.encoder(W, np.array([[row]], object))[0, 0])
-    if model.program:
-        values = circuit_tracing.expectations(trace, model.program, w[model.angles], values)
-    return list(model.head(W[:, model.angles.stop :], np.array([[values]], object))[0, 0])
+def record_inputs(agent: Agent, w: list[Any], row: list[Any]) -> list[Any]:
+    return list(agent.encoder(np.array([w], object), np.array([[row]], object))[0, 0])
 
 
-def _action(trace: Trace, agent: Agent, logits: list[Any]) -> tuple[list[Any], list[Any]]:
+def record_action(
+    trace: Trace, agent: Agent, w: list[Any], values: list[Any]
+) -> tuple[list[Any], list[Any]]:
     """The values of the action that `Agent.actions` takes, and the uniform numbers it draws."""
+    gains = agent.gains(np.array([w], object))[0]
+    logits = [value * gain for value, gain in zip(values, gains, strict=True)]
     if agent.spaces.action_box:
         return [np.clip(logit, -1, 1) for logit in logits], []
     branches = [logits[branch] for branch in agent.branches]
