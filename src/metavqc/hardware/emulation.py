@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from metavqc.engine import density
 from metavqc.engine.lanes import WIDTH
-from metavqc.engine.operands import NO_PRODUCTS, Operands, packed
+from metavqc.engine.operands import Operands, packed
 from metavqc.engine.program import Program, require_size
 from metavqc.engine.streams import subkeys
 from metavqc.engine.threads import parallel_map
@@ -145,7 +145,7 @@ def distributions(circuit: NativeCircuit, device: Device, backend: str = "fast")
 
         return (simulators.on_qsim if backend == "qsim" else simulators.on_cirq)(circuit, device)
     plan, rotations = plan_native(circuit, device)
-    given = NO_PRODUCTS, np.empty((1, 0)), circuit.angles()[None]
+    given = np.empty((0, 2), np.int64), np.empty((1, 0)), circuit.angles()[None]
     return _simulate(plan, rotations, given, 0, len(circuit)).T
 
 
