@@ -1,5 +1,6 @@
-# Needs only python3 (3.11 or later) and make. Everything is installed inside this folder.
-PYTHON ?= python3
+# Needs only make and Python 3.11 to 3.14. Everything is installed inside this folder.
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python3.14; do \
+	$$python scripts/check_platform.py 2>/dev/null && echo $$python && exit; done; echo python3)
 UV_VERSION := 0.14.0
 
 UV := .tools/bin/uv
@@ -50,11 +51,12 @@ publish: all $(if $(wildcard reports/suite),suite)
 	mv reports/published.partial reports/published
 
 $(UV):
-	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("metavqc needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) scripts/check_platform.py
 	$(PYTHON) -m pip --version >/dev/null 2>&1 && pip="$(PYTHON) -m pip" || \
 		{ $(PYTHON) -m venv .tools/pip && pip=".tools/pip/bin/python -m pip"; } && \
 		$$pip install --quiet --no-user --upgrade --target .tools uv==$(UV_VERSION)
 
 $(READY): pyproject.toml uv.lock | $(UV)
+	@$(PYTHON) scripts/check_platform.py
 	$(UV) sync --locked --python "$$($(PYTHON) -c 'import sys; print(sys.executable)')"
 	touch $@

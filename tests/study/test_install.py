@@ -1,4 +1,5 @@
 import os
+import runpy
 import shutil
 import sys
 import tomllib
@@ -65,6 +66,23 @@ def test_init_upgrades_the_first_releases_study_and_keeps_what_the_user_wrote(ma
     for name in set(FILES) - {"params.yaml"}:
         own = rule if name == "Snakefile" else ""
         assert (study / name).read_text() == (ROOT / name).read_text() + own
+
+
+@pytest.mark.parametrize(
+    ("platform", "cause"),
+    [
+        (("Linux", "x86_64", (3, 11)), None),
+        (("Darwin", "x86_64", (3, 13), (14, 2)), None),
+        (("Darwin", "arm64", (3, 14), (15,)), None),
+        (("Linux", "x86_64", (3, 15)), "3.11 to 3.14"),
+        (("Darwin", "x86_64", (3, 14), (15,)), "3.11 to 3.13"),
+        (("Darwin", "arm64", (3, 12), (13, 6)), "macOS 14"),
+        (("Linux", "aarch64", (3, 12)), "only for x86-64"),
+    ],
+)
+def test_make_says_beforehand_where_it_cannot_install(platform, cause):
+    said = runpy.run_path(str(ROOT / "scripts/check_platform.py"))["obstacle"](*platform)
+    assert cause in said if cause else said is None
 
 
 def test_make_works_without_git(make_study):
