@@ -47,21 +47,21 @@ def timed(*command: str) -> tuple[float, float]:
 def fill() -> None:
     """Gives each missing run a copy of a trained one and of its verdict."""
     plan = Plan()
-    version = plan.jobs.sources.code(["metavqc.studies.rl.verify"]).digest
+    version = plan.jobs.codebase.code(["metavqc.studies.rl.verify"]).digest
     trained = {}
-    for job in plan.studies["rl"].runs:
+    for job in plan.runs("rl"):
         config = job.arguments["config"]
         key, folder = (config["optimizer"], config["seed"] % TRAINED_SEEDS), Path(job.folder)
         if config["seed"] < TRAINED_SEEDS:
             trained[key] = read_run(folder), next(folder.glob("verdict-*.json"))
-        elif plan.is_due(job):
+        elif not job.done:
             run, verdict = trained[key]
             champion = run.arrays["champion"]
             weights = champion["weights"] + 1e-12 * config["seed"]
             copy = dataclasses.replace(
                 run,
                 record={**run.record, "config": config},
-                arrays={"champion": {**champion, "weights": weights}},
+                arrays={**run.arrays, "champion": {**champion, "weights": weights}},
                 times={**run.times, "copy": config["seed"]},
             )
             write_run(folder, copy)

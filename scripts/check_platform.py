@@ -17,8 +17,8 @@ def obstacle(system, machine, python, macos=(), libc="glibc", compiler=True):
         return "it needs Linux or macOS; on Windows, use WSL"
     if system == "Linux" and (machine, libc) != ("x86_64", "glibc"):
         return "on Linux, qsim is built only for x86-64 with glibc; use such a machine or container"
-    if system == "Darwin" and macos < (14,):
-        return "qsim needs macOS 14 or later"
+    if system == "Darwin" and macos < (13 if intel_mac else 14,):
+        return "qsim needs macOS 14 or later, or 13 on Intel"
     if not (3, 11) <= python <= newest:
         return f"it needs Python 3.11 to 3.{newest[1]}; name one, as in `make PYTHON=python3.13`"
     if python == (3, 14) and not compiler:

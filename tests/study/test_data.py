@@ -19,6 +19,13 @@ def samples(study, revision=""):
     return {row[header.index("dataset")]: int(row[header.index("train_samples")]) for row in rows}
 
 
+def test_a_linked_data_folder_is_named_with_the_remedy(make_study, tmp_path):
+    study = make_study("hardware")
+    (study / "data").rename(tmp_path / "disk")
+    (study / "data").symlink_to(tmp_path / "disk")
+    assert "data is a link to" in study.fails("dvc repro")
+
+
 def test_data_and_runs_survive_experiments_and_reach_a_clone_but_not_git(make_study):
     study = make_study("classification")
     files = {"data/raw/patients.csv": table(50, 0), "notes/ward 1.txt": table(50, 1)}

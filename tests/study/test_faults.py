@@ -9,6 +9,8 @@ import time
 import numpy as np
 import pytest
 
+from metavqc.layout import ORDERS
+
 REPORT = {"collect rl_runs", "verify rl_verdicts", "draw rl_report"}
 # Random search that obeys files in the study folder, which no hash sees.
 PLUGIN = """
@@ -77,7 +79,8 @@ def test_each_fault_is_named_and_finished_work_is_kept(study):
         assert "mine.py changed after this job was planned" in first.communicate()[0]
     assert list(study.folder.glob("data/runs/rl/*/run.json")) == [finished]
 
-    message = study.fails("ulimit -f 160 && snakemake")
+    blocks = (study / ORDERS / "jobs").stat().st_size // 512 + 2  # too few for a report
+    message = study.fails(f"ulimit -f {blocks} && snakemake")
     assert re.match(r"error: .*File too large.*\(log: logs/metavqc/rl/rl_report", message)
     assert not list(study.folder.rglob("*.partial"))
     assert study.jobs("snakemake rl") == {"draw rl_report"}

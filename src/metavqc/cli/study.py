@@ -22,10 +22,11 @@ def init(
 def plan() -> None:
     """Check params.yaml, count the runs that are due, and put the data under DVC."""
     gc.disable()  # every `dvc repro` waits for this command, which makes no garbage to speak of
-    from metavqc.pipeline import scaffold, unsaved, workspace
+    from metavqc.pipeline import scaffold, unsaved, versioning, workspace
     from metavqc.pipeline.plan import Plan
 
     scaffold.require_current()
+    versioning.require_unlinked()
     workspace.provide_cache_folder()
     unsaved.reconcile()
     planned = Plan()

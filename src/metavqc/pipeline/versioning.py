@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from metavqc.layout import RAW, SCRATCH
+from metavqc.layout import RAW, REPORTS, RUNS, SCRATCH
 from metavqc.store import files
 
 _TRACKED = SCRATCH / "tracked.json"  # spares a command that changes no data the start of DVC
@@ -44,6 +44,16 @@ def track(data: Iterable[Path], read: Iterable[str]) -> list[str]:
     return notes
 
 
+def require_unlinked() -> None:
+    """DVC refuses an output behind a link, and only after its stage has run."""
+    for folder in (RUNS.parent, RUNS, REPORTS):
+        if "DVC_STAGE" in os.environ and folder.is_symlink():
+            raise UserError(
+                f"{folder} is a link to {folder.resolve()}, which DVC cannot snapshot; move the "
+                "whole study to that disk, or run `snakemake`, which needs no DVC"
+            )
+
+
 def borrow(paths: Iterable[Path]) -> None:
     """Gives a --temp or queued experiment the workspace's data that git has no pointer to yet."""
     if "DVC_EXP_NAME" not in os.environ:
@@ -56,7 +66,8 @@ def borrow(paths: Iterable[Path]) -> None:
 
 
 def _is_inside(path: str | Path) -> bool:
-    return Path(os.path.relpath(path)).parts[:1] not in ((), ("..",))
+    """Whether it lies in the study, and not behind a link that leads out."""
+    return Path(os.path.abspath(path)).parent.resolve().is_relative_to(Path.cwd())
 
 
 def _outermost(path: Path) -> Path:
