@@ -15,7 +15,7 @@ from typing import Any
 from metavqc.errors import UserError
 from metavqc.layout import ORDERS, PARAMS, SCRATCH
 from metavqc.params import STUDIES, read_params
-from metavqc.pipeline import launch, orders, unsaved, workers
+from metavqc.pipeline import launch, orders, timers, unsaved, workers
 from metavqc.pipeline.jobs import Job
 from metavqc.pipeline.plan import Plan
 from metavqc.pipeline.tasks import deliver
@@ -99,10 +99,12 @@ class Schedule:
         orders.write(self._plan.jobs.by_name.values())
         write_json(_FROZEN, self._given)
         os.environ[RUNNING] = os.getcwd()
+        timers.thin_out()
         workers.serve(self._plan.jobs.by_name.values())
 
     def succeed(self) -> list[str]:
         """The lines with which the command ends."""
+        timers.cancel()
         if self._inner:
             return []
         shutil.rmtree(ORDERS, ignore_errors=True)

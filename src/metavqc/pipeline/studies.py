@@ -109,9 +109,12 @@ def hardware(section: Any, jobs: Jobs, earlier: dict[str, Study]) -> Study:
     from metavqc.studies.hardware.live import collected
 
     classifiers = earlier.get("classification", Study([], {"absent": {}}))
-    by_config = {id(run.config): run for run in classifiers.runs}
+    policies = earlier["rl"].runs if "rl" in earlier else []
+    by_config = {id(run.config): run for run in classifiers.runs + policies}
+    pairs = section.runs([run.config for run in classifiers.runs])
+    pairs += section.policy_runs([run.config for run in policies])
     runs = []
-    for config, chosen in section.runs([run.config for run in classifiers.runs]):
+    for config, chosen in pairs:
         trained = by_config[id(chosen)]
         features = trained.features
         job = jobs.add(
@@ -124,6 +127,7 @@ def hardware(section: Any, jobs: Jobs, earlier: dict[str, Study]) -> Study:
                 "features": features and features.output,
             },
             needs=[trained.job, features] if features else [trained.job],
+            plugins=config.plugins(),
             data=config.files(),
             about=f"hardware, for {trained.job.about[0]}",
         )
