@@ -114,14 +114,6 @@ def test_edits_keep_the_outputs(kind):
 
     same(program.bound(w), [])
     np.testing.assert_allclose(program.bound(w).angles(None, INPUTS), program.angles(w, INPUTS))
-    loose = edits.parameterised(program)
-    assert loose.weights == 5
-    same(loose, [*w, 0, 0])
-    scaled, columns = edits.with_input_scales(program)
-    assert sorted(columns) == [1, 1, 2]
-    same(scaled, [*w, 1, 1, 1])
-    ratios = scaled.angles([*w, 2, 2, 2], INPUTS[:1]) / (program.angles(w, INPUTS[:1]) + 1e-300)
-    assert np.isclose(ratios, 2).sum() == 3
     still = INPUTS * [0, 0, 1] + [0, 0.4, 0]
     shorter = edits.without_constants(program, still)
     assert len(shorter.gates) < len(program.gates)

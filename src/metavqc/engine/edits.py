@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from metavqc.engine.formulas import FormulaTable, Operand, interpret
-from metavqc.engine.program import CNOT, IDLE, NO_SYMBOL, TERM, Program
+from metavqc.engine.formulas import FormulaTable, Operand
+from metavqc.engine.program import CNOT, IDLE, TERM, Program
 from metavqc.errors import UserError
 
 
@@ -43,47 +43,6 @@ def side_by_side(parts: Sequence[Program]) -> Program:
         outputs += part.outputs
     joined, formulas = table.finish(np.concatenate(gates, axis=-1))
     return Program(qubits, joined, np.concatenate(terms), total, inputs, formulas=formulas)
-
-
-def with_more_weights(program: Program, count: int) -> Program:
-    """With `count` further weights after the old ones, which no gate uses yet."""
-    weights = program.weights + count
-    leaves = [*range(program.weights), *range(weights, weights + program.inputs)]
-    return program.substituted(leaves, weights)
-
-
-def parameterised(program: Program) -> Program:
-    """With a new weight, after the old ones, added to the angle of each live, fixed rotation."""
-    program.require_single()
-    fixed = (program.symbols == NO_SYMBOL) & (program.gates["kind"] < CNOT) & program.live()
-    wider = with_more_weights(program, int(fixed.sum()))
-    gates = wider.gates.copy()
-    gates["symbol"][fixed], gates["scale"][fixed] = range(program.weights, wider.weights), 1
-    return replace(wider, gates=gates)
-
-
-def with_input_scales(program: Program) -> tuple[Program, np.ndarray]:
-    """With a new weight, after the old ones, multiplying each upload; and each one's input column.
-
-    Weights of 1 change nothing. An upload that holds a weight already gets no second one. The
-    column of an upload of several inputs is the first of them.
-    """
-    program.require_single()
-    uploads = program.uploads() & ~program.trained()
-    wider = with_more_weights(program, int(uploads.sum()))
-    first = wider.weights + wider.inputs
-    table = FormulaTable(first)
-    gates = table.adopt(wider.gates, wider.formulas, range(first))
-    pairs = enumerate(gates["symbol"][uploads].tolist(), program.weights)
-    gates["symbol"][uploads] = [table.apply("Mul", weight, symbol) for weight, symbol in pairs]
-    gates, formulas = table.finish(gates)
-
-    def lowest(function: str, *operands: Operand) -> int:
-        return min(operand for operand in operands if isinstance(operand, int))
-
-    leaves = np.array(interpret(program.formulas, range(program.weights + program.inputs), lowest))
-    columns = leaves[program.symbols[uploads]].astype(np.int64) - program.weights
-    return replace(wider, gates=gates, formulas=formulas), columns
 
 
 def without_constants(template: Program, features: np.ndarray) -> Program:

@@ -37,7 +37,7 @@ class Program(Tape):
         W is [candidates, weights]. X is [samples, inputs], or [candidates, samples, inputs] to
         give each candidate its own. Either may be None where the Program has no such symbols.
         """
-        W, X = self._arguments(W, X)
+        W, X = self.arguments(W, X)
         require_size("results in one call", len(W) * X.shape[1] * self.outputs)
         out = np.empty((len(W), self.outputs, X.shape[1])).swapaxes(1, 2)
         if not out.size:
@@ -133,19 +133,6 @@ class Program(Tape):
         gates["kind"][~self.live()] = IDLE
         return replace(self, gates=gates)
 
-    def bound_gates(self, W: np.ndarray) -> np.ndarray:
-        """[candidates, gates] for a Program with no weights, in which W's rows are fixed angles."""
-        if len(self.formulas):
-            raise UserError("only a circuit whose angles are linear can be bound for a batch")
-        symbols = self.gates["symbol"]
-        trained = np.flatnonzero((symbols >= 0) & (symbols < self.weights))
-        gates = self.gates.copy()
-        gates["symbol"] = np.maximum(symbols - self.weights, NO_SYMBOL)
-        gates["scale"][trained] = 0
-        gates = np.repeat(gates[None], len(W), axis=0)
-        gates["offset"][:, trained] += self.gates["scale"][trained] * W[:, symbols[trained]]
-        return gates
-
     def inputs_read(self) -> list[int]:
         first = self.weights + self.inputs
         read = needed(self.formulas, first, self.symbols[self.live()])[self.weights : first]
@@ -171,6 +158,26 @@ class Program(Tape):
         from metavqc.engine.export import observables_of
 
         return observables_of(self)
+
+    def arguments(self, W: ArrayLike | None, X: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+        """W as [candidates, weights] and X as [1 or candidates, samples, inputs]."""
+        X = reals(np.empty((1, 0)) if X is None else X)
+        if X.ndim not in (2, 3) or X.shape[-1] != self.inputs:
+            raise UserError(
+                f"X must have shape [samples, {self.inputs}] or "
+                f"[candidates, samples, {self.inputs}], not {list(X.shape)}"
+            )
+        X = X if X.ndim == 3 else X[None]
+        structures = self.structures
+        W = reals(np.empty((max(structures, len(X)), 0)) if W is None else W)
+        if W.ndim != 2 or W.shape[1] != self.weights:
+            raise UserError(f"W must have shape [candidates, {self.weights}], not {list(W.shape)}")
+        if len(X) not in (1, len(W)) or structures not in (1, len(W)):
+            raise UserError(
+                f"W has {len(W)} candidates, X has {len(X)} and the Program has {structures}; "
+                "the last two must be 1 or equal the first"
+            )
+        return W, X
 
     def _fill(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
         operands, step = self._operands, X.shape[1]
@@ -221,23 +228,3 @@ class Program(Tape):
         if X.ndim != 2 or X.shape[1] != self.inputs:
             raise UserError(f"X must have shape [samples, {self.inputs}], not {list(X.shape)}")
         return w, X
-
-    def _arguments(self, W: ArrayLike | None, X: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
-        """W as [candidates, weights] and X as [1 or candidates, samples, inputs]."""
-        X = reals(np.empty((1, 0)) if X is None else X)
-        if X.ndim not in (2, 3) or X.shape[-1] != self.inputs:
-            raise UserError(
-                f"X must have shape [samples, {self.inputs}] or "
-                f"[candidates, samples, {self.inputs}], not {list(X.shape)}"
-            )
-        X = X if X.ndim == 3 else X[None]
-        structures = self.structures
-        W = reals(np.empty((max(structures, len(X)), 0)) if W is None else W)
-        if W.ndim != 2 or W.shape[1] != self.weights:
-            raise UserError(f"W must have shape [candidates, {self.weights}], not {list(W.shape)}")
-        if len(X) not in (1, len(W)) or structures not in (1, len(W)):
-            raise UserError(
-                f"W has {len(W)} candidates, X has {len(X)} and the Program has {structures}; "
-                "the last two must be 1 or equal the first"
-            )
-        return W, X

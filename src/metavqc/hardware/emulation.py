@@ -68,7 +68,7 @@ class Emulator:
         With `shots`, each circuit is measured that often, and outputs that one circuit reads share
         its shots. `keys` then holds a random key for each candidate.
         """
-        W, X = program._arguments(W, X)
+        W, X = program.arguments(W, X)
         samples = X.shape[1]
         require_size("results in one call", len(W) * samples * program.outputs)
         if program not in self._compiled:
