@@ -124,6 +124,7 @@ def assorted(weights, x):
     qml.PauliRot(weights[0, 1, 1], "XY", ["c", "b"])
     qml.QubitUnitary(cirq.testing.random_unitary(4, random_state=0), ["c", "a"])
     qml.ctrl(qml.SX("a"), "b")
+    qml.X("c") ** 0.3
     qml.Barrier(wires)
     qml.QFT(wires)
     return (
@@ -150,6 +151,26 @@ def test_pennylane_functions(function):
     node, reference = on_pennylane(function)
     assert_same(compile_circuit(function, weights=(2, 3, 3), inputs=3), reference)
     assert_same(compile_circuit(node, weights={"weights": (2, 3, 3)}, inputs=3), reference)
+
+
+@pytest.mark.parametrize(
+    ("wires", "device"), [([2, 0, 1], None), ([5, 0, 1], None), ([0, 1, 2], [1, 2, 0])]
+)
+def test_the_probabilities_of_all_wires_are_in_pennylanes_order(wires, device):
+    @qml.qnode(qml.device("default.qubit", wires=device))
+    def node(x):
+        qml.AngleEmbedding(x, wires)
+        return qml.probs()
+
+    assert_same(compile_circuit(node, inputs=3), lambda w, x: node(x))
+
+
+def test_a_short_label_and_a_misspelt_input_are_refused():
+    circuit = library.zz_feature_map(3)
+    with pytest.raises(UserError, match="'ZI' is on 2 qubits, and the circuit on 3"):
+        compile_circuit(circuit, "ZI")
+    with pytest.raises(UserError, match=r"input x0 is not in the circuit.* are x\[0\], "):
+        compile_circuit(circuit, "ZII", inputs=["x0"])
 
 
 def test_pennylane_functions_as_an_ansatz():

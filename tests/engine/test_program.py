@@ -28,7 +28,7 @@ def compiled(*gates, observable=None):
 @pytest.mark.parametrize(
     ("gate", "words"),
     [
-        (cirq.depolarize(0.1)(a), "DepolarizingChannel"),
+        (cirq.depolarize(0.1)(a), "DepolarizingChannel.*setting `device`"),
         ([cirq.measure(a), cirq.H(a)], "follows a measurement"),
         ([cirq.measure(b, key="m"), cirq.X(a).with_classical_controls("m")], "follows a meas"),
         (cirq.ResetChannel()(a), "ResetChannel"),

@@ -100,6 +100,10 @@ def _decomposition(operation: cirq.Operation) -> list[cirq.Operation]:
     parts = exact_parts(operation) or cirq.decompose_once(operation, None)
     if parts is None and len(operation.qubits) == 2 and cirq.has_unitary(operation):
         return _decomposition(cirq.MatrixGate(cirq.unitary(operation)).on(*operation.qubits))
+    if parts is None and cirq.has_kraus(operation) and not cirq.has_unitary(operation):
+        raise UserError(
+            "it is not a unitary; give noise as the setting `device` (docs/hardware.md)"
+        )
     if parts is None:
         raise UserError("it is not a unitary that decomposes into one- and two-qubit gates")
     return parts

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -31,13 +31,13 @@ def as_cirq(circuit: Any) -> tuple[cirq.AbstractCircuit, list[str]]:
     )
 
 
-def cirq_observable(observable: Any) -> Any:
+def cirq_observable(observable: Any, qubits: Sequence[cirq.Qid]) -> Any:
     """Qiskit's Pauli operators and labels in Cirq. Anything else stays as it is."""
     if isinstance(observable, str) or any(
         is_instance(observable, "qiskit.quantum_info", name)
         for name in ("Pauli", "SparsePauliOp", "SparseObservable")
     ):
-        return from_qiskit.convert_observable(observable)
+        return from_qiskit.convert_observable(observable, qubits)
     return observable
 
 

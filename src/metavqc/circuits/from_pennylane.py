@@ -67,6 +67,8 @@ def trace(
             wires = function.device.wires or ()
         else:
             tape, wires = qml.tape.make_qscript(function)(**arguments), ()
+    except UserError:
+        raise
     except Exception as error:  # the user's function may raise anything
         raise UserError(f"the quantum function failed: {type(error).__name__}: {error}") from error
     of = [[symbol for name in group for symbol in names[name]] for group in (named, of_inputs)]
@@ -83,6 +85,13 @@ def record(call: Callable[[], Any]) -> tuple[Any, Any]:
 def convert(tape: Any, device_wires: Any = ()) -> tuple[cirq.Circuit, list[Any]]:
     """The circuit, and its observables. Wires that are not numbers count in order of appearance."""
     wires = list(dict.fromkeys([*device_wires, *tape.wires]))
+    turned = {wire for operation in tape.operations for wire in operation.wires}
+    if (
+        not device_wires
+        and turned == set(range(len(turned)))
+        and set(wires) == set(range(len(wires)))
+    ):
+        wires.sort()  # as default.qubit does, which shows in qml.probs()
     qubits: dict[Any, Any] = dict(zip(wires, cirq.LineQubit.range(len(wires)), strict=True))
     if all(isinstance(wire, int | np.integer | cirq.LineQubit) for wire in wires):
         qubits = {w: w if isinstance(w, cirq.LineQubit) else cirq.q(int(w)) for w in wires}
@@ -112,7 +121,7 @@ def _gates(operation: Any, qubits: Qubits) -> Iterator[cirq.Operation]:
             yield gate.controlled_by(*controls, control_values=values)
     elif isinstance(operation, qml.StatePrep) and symbolic:
         yield _amplitudes(operation, on)
-    elif isinstance(operation, qml.QubitUnitary) and not symbolic and len(on) <= 2:
+    elif not symbolic and operation.has_matrix and not _decomposes_exactly(operation):
         yield cirq.MatrixGate(operation.matrix()).on(*on)
     else:
         try:
@@ -122,6 +131,11 @@ def _gates(operation: Any, qubits: Qubits) -> Iterator[cirq.Operation]:
             raise UserError(f"unsupported gate {operation.name}: {reason}") from error
         for part in parts:
             yield from _gates(part, qubits)
+
+
+def _decomposes_exactly(operation: Any) -> bool:
+    """PennyLane rounds a matrix that is close to a simpler one."""
+    return operation.has_decomposition and not isinstance(operation, qml.QubitUnitary)
 
 
 def _amplitudes(operation: Any, qubits: list[cirq.Qid]) -> cirq.Operation:
@@ -140,7 +154,7 @@ def _amplitudes(operation: Any, qubits: list[cirq.Qid]) -> cirq.Operation:
 def _read(measurement: Any, qubits: Qubits) -> Iterator[Any]:
     observable = measurement.obs
     if isinstance(measurement, qml.measurements.ProbabilityMP) and observable is None:
-        on = [qubits[wire] for wire in measurement.wires or sorted(qubits, key=qubits.__getitem__)]
+        on = [qubits[wire] for wire in measurement.wires or qubits]
         for bits in itertools.product((0, 1), repeat=len(on)):
             yield cirq.ProjectorString(dict(zip(on, bits, strict=True)))
     elif isinstance(measurement, qml.measurements.ExpectationMP) and observable is not None:

@@ -1,6 +1,7 @@
 """Qiskit's circuits and observables, and OpenQASM, in Cirq. Qubit i becomes LineQubit(i)."""
 
 import re
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def _angle(value: Any) -> Any:
     return sympy.sympify(value.sympify()) if getattr(value, "parameters", None) else float(value)
 
 
-def convert_observable(observable: Any) -> cirq.PauliSum:
+def convert_observable(observable: Any, qubits: Sequence[cirq.Qid]) -> cirq.PauliSum:
     """The last letter of a label belongs to qubit 0, as in Qiskit."""
     try:
         from qiskit import QiskitError
@@ -58,14 +59,23 @@ def convert_observable(observable: Any) -> cirq.PauliSum:
     try:
         if isinstance(observable, SparseObservable):
             observable = SparsePauliOp.from_sparse_observable(observable)
-        return cirq.PauliSum.from_pauli_strings(
-            [
-                cirq.PauliString(dict(zip(map(cirq.q, places), letters, strict=True)), complex(c))
-                for letters, places, c in SparsePauliOp(observable).to_sparse_list()
-            ]
-        )
+        operator = SparsePauliOp(observable)
+        strings = [
+            (letters, places, complex(c)) for letters, places, c in operator.to_sparse_list()
+        ]
     except (QiskitError, TypeError) as error:
         raise UserError(f"cannot use the observable {observable!r:.200}: {error}") from error
+    if operator.num_qubits != len(qubits):
+        raise UserError(
+            f"the observable {observable!r:.200} is on {operator.num_qubits} qubits, "
+            f"and the circuit on {len(qubits)}"
+        )
+    return cirq.PauliSum.from_pauli_strings(
+        [
+            cirq.PauliString({qubits[i]: p for i, p in zip(places, letters, strict=True)}, factor)
+            for letters, places, factor in strings
+        ]
+    )
 
 
 def read_qasm(source: str | PathLike[str]) -> tuple[cirq.Circuit, list[str]]:

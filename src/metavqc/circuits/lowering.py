@@ -38,8 +38,16 @@ def compile_circuit(
         observables = returned if observables is None else observables
     circuit, parameters = as_cirq(circuit)
     inputs = names_of(inputs)
-    weights = [p for p in parameters if p not in inputs] if weights is None else names_of(weights)
-    return _lowered(unitary_part(circuit), pauli_sums(observables), weights, inputs)
+    if weights is None:
+        # A misspelt input would otherwise become a weight.
+        weights = [name for name in parameters if name not in inputs]
+        if weights and (missing := [name for name in inputs if name not in parameters]):
+            raise UserError(
+                f"the input {missing[0]} is not in the circuit, whose other parameters are "
+                f"{', '.join(weights):.200}; correct it, or list the `weights` too"
+            )
+    sums = pauli_sums(observables, sorted(circuit.all_qubits()))
+    return _lowered(unitary_part(circuit), sums, names_of(weights), inputs)
 
 
 def _lowered(

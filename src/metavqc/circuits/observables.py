@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import cirq
@@ -15,15 +15,15 @@ from metavqc.errors import UserError
 String = tuple[Mapping[cirq.Qid, cirq.Pauli], float]
 
 
-def pauli_sums(observables: Any) -> list[list[String]]:
-    """The strings of one observable, or of each in a sequence."""
+def pauli_sums(observables: Any, qubits: Sequence[cirq.Qid]) -> list[list[String]]:
+    """The strings of one observable, or of each in a sequence. `qubits` are the circuit's."""
     if isinstance(observables, set | frozenset):
         raise UserError("the observables are a set, which has no order; pass a list")
-    observables = cirq_observable(observables)
+    observables = cirq_observable(observables, qubits)
     lone = isinstance(observables, cirq.Operation | cirq.PauliSum | cirq.ProjectorSum)
     if lone or not hasattr(observables, "__iter__"):
         observables = [] if observables is None else [observables]
-    sums = [list(_strings(cirq_observable(one))) or [({}, 0.0)] for one in observables]
+    sums = [list(_strings(cirq_observable(one, qubits))) or [({}, 0.0)] for one in observables]
     if not sums:
         raise UserError("a Program needs at least one observable")
     require_size("Pauli terms", sum(map(len, sums)))

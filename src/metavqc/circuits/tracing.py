@@ -34,8 +34,8 @@ class Traced:
 
     def _refuse(self, *others: Any) -> Any:
         raise UserError(
-            f"it needs the value of {self.expression!s:.80}, but weights and inputs are symbols "
-            "here; use them only in angles, with arithmetic and NumPy's functions"
+            f"the function needs the value of {self.expression!s:.80}, but weights and inputs are "
+            "symbols here; use them only in angles, with arithmetic and NumPy's functions"
         )
 
     __bool__ = __float__ = __int__ = __lt__ = __gt__ = __ge__ = __ne__ = _refuse
