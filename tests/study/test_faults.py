@@ -107,8 +107,8 @@ def test_kills_and_core_counts_change_no_result(study):
     (study / "wait").touch()
     assert study.kill("dvc repro", (study / "waiting").exists)
     (study / "wait").unlink()
-    segment = min(study.folder.glob("data/checkpoints/*Obedient*/*.npz"))
-    seconds = np.load(segment)["seconds"][0]
+    segment = max(study.folder.glob("data/checkpoints/*Obedient*/*.npz"))
+    np.savez(segment, **{**np.load(segment), "seconds": 1000.0})
     assert study.kill(
         "snakemake --cores 2", lambda: any(study.folder.glob("logs/metavqc/rl/rl_report*"))
     )
@@ -116,7 +116,7 @@ def test_kills_and_core_counts_change_no_result(study):
 
     assert study.results() == calm.results()
     (times,) = study.folder.glob("data/runs/rl/*Obedient*/times.json")
-    assert json.loads(times.read_text())["curve"][0] == seconds  # it went on from the checkpoint
+    assert json.loads(times.read_text())["seconds"] > 999  # it went on from the checkpoint
     assert not list(study.folder.glob("data/checkpoints/*"))
 
 

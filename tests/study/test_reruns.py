@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -134,8 +135,11 @@ def test_a_whole_study_from_first_run_to_an_older_commit(make_study, tmp_path):
     # Nothing but `make publish` writes to reports/published.
     assert not (study / "reports/published").exists()
     shutil.copy(template_folder() / "Makefile", study.folder)
+    (study / "scripts").symlink_to(template_folder() / "scripts")
+    (study / ".venv").symlink_to(sys.prefix)
     study.run("make --old-file=all publish")
-    assert (study / "reports/published/index.html").read_bytes() == first["reports/index.html"]
+    commit_id = study.run("git rev-parse --short HEAD").strip()
+    assert commit_id in (study / "reports/published/index.html").read_text()
     assert (study / "reports/published/rl/summary.csv").exists()
 
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from metavqc.errors import UserError
 from metavqc.layout import RAW, REPORTS, RUNS, SCRATCH
 from metavqc.store import files
 
