@@ -24,13 +24,8 @@ QSIM_TARGETS = {"CartPole-v1": 10_000, "MiniGrid-Empty-5x5-v0": 30_000}
 # CartPole amplifies rounding errors, so agreement is checked on episodes no longer than this.
 CHECKED_STEPS = 150
 # The paper's settings leave its policies nearly untrained, so these train them for the benchmark.
-TRAINING = {
-    "episodes": 10,
-    "shared_episodes": True,
-    "reevaluation": 0.1,
-    "sigma": 0.3,
-    "site_scale": 0.02,
-}
+TRAINING = {"episodes": 10, "shared_episodes": True, "reevaluation": 0.1, "sigma": 0.3}
+SITE_SCALE = 0.02
 
 
 def jax_peers(rollouts, W):
@@ -86,7 +81,7 @@ def qsim_per_step(rollouts):
     def simulate(W, X, backend):
         return np.real([[call(w, x[0])] for w, x in zip(W, X, strict=True)])
 
-    simulate.weights = program.weights
+    simulate.weights, simulate.structures = program.weights, 1
     return simulate
 
 
@@ -129,10 +124,11 @@ def main():
         config = section.resolve("paper", environment)
         prepared = prepare(config.task)
         start = Agent(config.task.policy, prepared).model.start
-        training = section.resolve("paper", environment, "cma", overrides=TRAINING)
+        sites = {"site_scale": SITE_SCALE} if config.task.policy.encoding == "mps" else {}
+        training = section.resolve("paper", environment, "cma", overrides=TRAINING | sites)
         champion = train(training, prepared).arrays["champion"]["weights"]
-        if config.task.policy.encoding == "mps":
-            champion[: 2 * jax_policies.SITES] *= TRAINING["site_scale"]
+        if sites:
+            champion[: 2 * jax_policies.SITES] *= SITE_SCALE
         noise = np.random.default_rng(0).normal(size=(500, len(start)))
         compare(environment, "untrained", config, prepared, start + 0.01 * noise)
         compare(environment, "trained", config, prepared, champion + 1e-4 * noise)
