@@ -11,7 +11,7 @@ from metavqc import UserError
 from metavqc.environments import survey as surveying
 from metavqc.environments.description import describe
 from metavqc.environments.episodes import RealEpisodes
-from metavqc.environments.real import make_env, modules_behind
+from metavqc.environments.real import make_env
 from metavqc.environments.spaces import Spaces
 from metavqc.environments.survey import survey
 
@@ -217,7 +217,6 @@ def test_a_package_in_the_working_folder_registers_its_id(named, tmp_path, monke
     monkeypatch.setattr(sys, "path", [path for path in sys.path if path])
     config = named("corridors:Hall-v0")
     assert survey(config, None)[0]["threshold"] == 15
-    assert {"corridors", "corridors.envs"} <= set(modules_behind(config))
     del gymnasium.registry["Hall-v0"]
 
 
@@ -232,3 +231,16 @@ def test_a_package_in_the_working_folder_registers_its_id(named, tmp_path, monke
 )
 def test_a_threshold_is_that_of_the_registered_task(named, settings, threshold):
     assert survey(named("FrozenLake-v1", **settings), None)[0]["threshold"] == threshold
+
+
+@pytest.mark.parametrize(
+    ("maker", "threshold"),
+    [
+        (lambda: gymnasium.make("FrozenLake-v1"), 0.7),
+        (lambda: gymnasium.make("FrozenLake-v1", is_slippery=False), None),
+        (lambda: gymnasium.make("FrozenLake-v1", max_episode_steps=9), None),
+        (lambda: gymnasium.wrappers.ClipReward(gymnasium.make("FrozenLake-v1"), 0, 0.5), None),
+    ],
+)
+def test_a_function_that_changes_the_task_loses_its_threshold(named, maker, threshold):
+    assert survey(named(maker))[0]["threshold"] == threshold

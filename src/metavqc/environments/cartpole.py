@@ -39,7 +39,7 @@ def advance(state: State, force: Lanes, cos: Lanes, sin: Lanes) -> State:
     push = (force + (POLE * HALF_LENGTH) * spin * spin * sin) * (1 / _MASS)
     inertia = HALF_LENGTH * 4 / 3 - (HALF_LENGTH * POLE / _MASS) * cos * cos
     torque = (GRAVITY * sin - cos * push) * (1.0 / inertia)
-    thrust = push - (POLE * HALF_LENGTH / _MASS) * cos * torque
+    thrust = (-POLE * HALF_LENGTH / _MASS) * cos * torque + push  # in this order both round alike
     return x + TICK * speed, speed + TICK * thrust, angle + TICK * spin, spin + TICK * torque
 
 

@@ -87,12 +87,3 @@ def step_limit(env: Any) -> int:
     if is_minigrid(env):
         limits.append(env.unwrapped.max_steps or _LONGEST_MISSION)
     return int(min(limits))
-
-
-def modules_behind(config: EnvironmentConfig) -> list[str]:
-    """The modules of the environment's name, entry point, classes and wrappers."""
-    with make_env(config) as env:
-        makers = [config.environment, getattr(env.unwrapped.spec, "entry_point", None)]
-        makers += [kind for layer in layers(env) for kind in type(layer).__mro__]
-    names = {m.partition(":")[0] for m in makers if isinstance(m, str) and is_plugin(m)}
-    return sorted(names | {m.__module__ for m in makers if callable(m)})

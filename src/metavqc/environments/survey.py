@@ -10,7 +10,7 @@ from metavqc.environments.config import EnvironmentConfig
 from metavqc.environments.description import describe
 from metavqc.environments.episodes import Episodes
 from metavqc.environments.memory import require_independent_episodes
-from metavqc.environments.real import make_env
+from metavqc.environments.real import layers, make_env, step_limit
 from metavqc.environments.recognition import recognise
 from metavqc.environments.table import TableEpisodes
 from metavqc.errors import UserError
@@ -25,7 +25,7 @@ def survey(
 ) -> tuple[dict[str, Any], Arrays]:
     """`info`, and the table if there is one, for a policy that takes the first `actions`."""
     with make_env(config) as env:
-        spaces, spec = describe(env), env.unwrapped.spec
+        spaces, threshold = describe(env), _threshold(env, config)
         if actions and (spaces.action_box or spaces.branches or actions > spaces.actions):
             raise UserError(
                 f"policy.actions is {actions}, but the action space is {env.action_space}"
@@ -41,23 +41,30 @@ def survey(
         uniform = np.full((len(table.observations), spaces.actions), 1 / spaces.actions)
         chance, best = table.expected_return(uniform), table.best_return()
         arrays = table.with_actions(actions or spaces.actions).to_arrays()
-    threshold = spec.reward_threshold if spec else None
     info = {
         "spaces": asdict(measured.with_levels(rows) if one_hot and not spaces.states else measured),
         "dynamics": route,
         "random_actions": chance,
         "random_steps": length,
         "best_possible": best,
-        "threshold": None if threshold is None or _is_altered(config, spec) else float(threshold),
+        "threshold": threshold,
     }
     return info, arrays
 
 
-def _is_altered(config: EnvironmentConfig, spec: Any) -> bool:
-    """A threshold is known for the task as it was registered."""
+def _threshold(env: gymnasium.Env, config: EnvironmentConfig) -> float | None:
+    """The reward threshold, which is known only for a task as it was registered."""
+    spec = env.unwrapped.spec
+    if spec is None or spec.reward_threshold is None:
+        return None
     registered = gymnasium.registry.get(spec.id, spec)
-    limit = config.max_steps not in (None, registered.max_episode_steps)
-    return limit or any(registered.kwargs.get(k) != v for k, v in config.options.items())
+    limit = registered.max_episode_steps
+    altered = (
+        repr(spec.kwargs) != repr(registered.kwargs)  # which may hold arrays
+        or (step_limit(env) != limit if limit else config.max_steps)
+        or any(isinstance(layer, gymnasium.RewardWrapper) for layer in layers(env))
+    )
+    return None if altered else float(spec.reward_threshold)
 
 
 def _random_play(episodes: Episodes) -> tuple[float, float, np.ndarray]:
