@@ -90,6 +90,30 @@ rl:
         MiniGrid-*:
           policy: {hidden: 2, input_scale: 0.2}
 
+    garnet:  # small circuits, trained for an emulated device and, as their control, without noise
+      default_method: noisy
+      methods:
+        noisy: {optimizer: hybrid, device: garnet, shots: 1024}
+        noiseless: {optimizer: hybrid}
+      defaults:
+        steps: 500000
+        episodes: 4
+        shared_episodes: true
+        reevaluation: 0.15
+        spread: 0.5
+        sigma: 0.25
+        policy: {encoding: reupload, layers: 2, normalise: true, input_scale: 2.0}
+        settings:
+          hybrid: {population: 40}
+      environments:
+        CartPole-v1: {steps: 2000000, episodes: 8, reevaluation: 0.3, held_out_episodes: 1000}
+        MiniGrid-Empty-*: {policy: {actions: 6}}
+        MiniGrid-*:
+          view_size: 5
+          spread: 0.15
+          sigma: 0.3
+          policy: {encoding: mps, qubits: 3, layers: 1, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 11.0, train_output_scales: true}
+
 # Mordacci and Amoretti's study. A run's settings are its preset's, then its method's, then its
 # data set's. docs/classification.md explains each key.
 classification:
@@ -175,11 +199,15 @@ hardware:
   classifiers:                         # preset: methods, as named under `classification`
     paper: [pso-80, adam]
     tuned: [cma]
+  policies:                            # the same, as named under `rl`
+    garnet: [noisy, noiseless]
   champions: 1                         # how many of the classification seeds, lowest first
-  devices: [garnet, ankaa-3, cepheus]  # names, or files of Braket device properties
+  policy_champions: 5                  # and of the RL seeds; only the first `champions` are swept
+  devices: [garnet, ankaa-3, cepheus]  # names, files of a device, or module:object
   shots: 1024
   samples: 100                         # a seeded subset of the test split
-  seed: 0                              # of the shots
-  backend: qsim                        # or cirq
+  episodes: 100                        # of a policy
+  seed: 0                              # of the shots and episodes
+  backend: fast                        # or qsim, cirq
   shots_sweep: [16, 64, 256, 1024, 4096]
-  noise_sweep: [0, 1, 2, 4, 8]         # factors on every gate and readout error
+  noise_sweep: [0, 1, 2, 4, 8]         # factors on every error

@@ -10,9 +10,9 @@ import numpy as np
 
 from metavqc.classification.data.catalogue import is_present
 from metavqc.classification.data.prepare import prepare
-from metavqc.hardware import emulation
 from metavqc.hardware.catalogue import KNOWN, load_device
 from metavqc.hardware.compiler import compile_program
+from metavqc.hardware.emulation import Emulator
 from metavqc.params import load_section
 from metavqc.studies.classification.model import Classifier
 from metavqc.studies.classification.train import train
@@ -82,8 +82,7 @@ def emulation_times():
 
 def seconds(program, X, device):
     start = time.process_time()
-    chances = emulation.distributions(compile_program(program, device).bind(X), device)
-    emulation.measure(chances, SHOTS, 0, device.name)
+    Emulator(device)(program, None, X, SHOTS)
     return time.process_time() - start
 
 

@@ -132,7 +132,7 @@ def test_a_run_of_the_study_on_a_policy(trained):
 
 
 def test_the_plan_has_a_job_for_each_chosen_policy_and_sweeps_the_first():
-    changes = {"policies": {"tuned": ["hybrid"]}, "policy_champions": 2}
+    changes = {"policies": {"garnet": ["Noisy"]}, "policy_champions": 2}
     section = Section.parse({**read_params(None)["hardware"], **changes})
     jobs = section.policy_runs(load_section("rl", None).runs())
     assert [(run.seed, bool(config.noise_sweep)) for config, run in jobs] == [

@@ -10,7 +10,7 @@ import numpy as np
 
 from metavqc.engine.elementary import cos_sin
 from metavqc.engine.jit import inline, kernel, routine
-from metavqc.engine.lanes import WIDTH, Lanes, copy, count_bits, load, splat, store, turn
+from metavqc.engine.lanes import WIDTH, Lanes, aligned_rows, copy, count_bits, load, splat, store, turn
 from metavqc.engine.streams import _mix, binomial
 
 # ROTATE and FIXED build up one qubit's transfer matrix. OPEN, APPLY and MEASURE use it up.
@@ -54,8 +54,8 @@ def simulate(
 
     The rotations' symbols, `products`, W and X are as `Operands` gives them.
     """
-    state, matrix, scratch = _aligned(1 << bits), _aligned(16), _aligned(16)
-    lanes, owners = _aligned(len(rotations)), np.empty((2, WIDTH), np.uint64)
+    state, matrix, scratch = aligned_rows(1 << bits), aligned_rows(16), aligned_rows(16)
+    lanes, owners = aligned_rows(len(rotations)), np.empty((2, WIDTH), np.uint64)
     places, sources, factors = _pair_tables(steps, pairs)
     rows = out.shape[1]
     for start in range(0, rows, WIDTH):
@@ -90,13 +90,13 @@ def angles(
     rotations: np.ndarray, products: np.ndarray, W: np.ndarray, X: np.ndarray, first: int, stop: int
 ) -> np.ndarray:
     """[row, rotation]: the angles that `simulate` would use."""
-    out, lanes = np.empty((stop - first, len(rotations))), _aligned(len(rotations))
+    out, lanes = np.empty((stop - first, len(rotations))), aligned_rows(len(rotations))
     owners = np.empty((2, WIDTH), np.uint64)
     for start in range(first, stop, WIDTH):
         _gather(rotations, products, W, X, start, stop, owners, lanes)
         for lane in range(min(WIDTH, stop - start)):
             for r in range(len(rotations)):
-                out[start - first + lane, r] = lanes[r * WIDTH + lane]
+                out[start - first + lane, r] = lanes[r, lane]
     return out
 
 
@@ -126,14 +126,6 @@ def expectations(shares: np.ndarray, terms: np.ndarray, outputs: int) -> np.ndar
             for row in range(len(total)):
                 total[row] += value * shares[outcome, row]
     return out
-
-
-@routine
-def _aligned(rows: int) -> np.ndarray:
-    """Rows of lanes that each fill one cache line."""
-    room = np.empty((rows + 1) * WIDTH)
-    skip = -np.int64(room.ctypes.data) // 8 % WIDTH
-    return room[skip : skip + rows * WIDTH]
 
 
 @routine
@@ -184,14 +176,14 @@ def _gather(
         weight, value = _factors(rotations[r]["symbol"], products, weights + inputs)
         if value >= weights:
             for lane in range(WIDTH):
-                lanes[r * WIDTH + lane] = X[
+                lanes[r, lane] = X[
                     owners[0, lane] * own, owners[1, lane], np.uint64(value - weights)
                 ]
         else:
             store(lanes, r, 1.0 * (value >= 0))
         if 0 <= weight < weights and owners[0, 0] != candidate:
             for lane in range(WIDTH):
-                lanes[r * WIDTH + lane] *= W[owners[0, lane], np.uint64(weight)]
+                lanes[r, lane] *= W[owners[0, lane], np.uint64(weight)]
     # In a pass of its own, since a vector load stalls on scalar stores that were just made.
     for r in range(len(rotations)):
         weight, scale = (
