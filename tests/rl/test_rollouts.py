@@ -16,6 +16,8 @@ from metavqc.models import mps
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.head import thresholds
 from metavqc.studies.rl.rollouts import RETURN, Rollouts
+from metavqc.studies.rl.traced import traced_play
+from metavqc.studies.rl.train import train
 
 CARTPOLE, GRID, DOOR = "CartPole-v1", "MiniGrid-Empty-5x5-v0", "MiniGrid-DoorKey-5x5-v0"
 TAXI = max(name for name in gymnasium.registry if name.startswith("Taxi-"))
@@ -123,6 +125,17 @@ def test_one_hot_features_tell_every_observation_apart(task):
     assert np.unique(features, axis=1).shape == features.shape
     with pytest.raises(UserError, match="whole numbers"):
         task(CARTPOLE, one_hot=True)
+
+
+def test_both_cartpole_kernels_agree_even_where_rounding_errors_grow(task):
+    config, prepared = task(CARTPOLE, "tuned", steps=300_000)
+    rollouts = rollouts_of(config, prepared)
+    W = population(rollouts, 40, 0.1) + train(config, prepared).arrays["champion"]["weights"]
+    W -= rollouts.agent.model.start
+    quadratic = rollouts(W, (0, 0, 0, 5))
+    rollouts.whole = traced_play(rollouts.agent, rollouts.episodes)
+    np.testing.assert_array_equal(rollouts(W, (0, 0, 0, 5)), quadratic)
+    assert ((quadratic[:, RETURN] > 400) & (quadratic[:, RETURN] < 500)).any()
 
 
 def test_a_policy_that_cannot_be_traced_runs_a_step_at_a_time(task):

@@ -27,7 +27,8 @@ class CartPole(_Classic):
     real = "CartPoleEnv"
 
     def reset(self, uniform: Uniform) -> State:
-        return [0.1 * uniform() - 0.05 for _ in range(4)]
+        # `abs` makes the product round on its own, as it does in the quadratic policy's kernel.
+        return [abs(0.1 * uniform()) - 0.05 for _ in range(4)]
 
     def step(self, state: Any, action: Any) -> Outcome:
         force = np.where(action > 0, cartpole.FORCE, -cartpole.FORCE)
