@@ -1,5 +1,7 @@
 """Chooses how each structure is evaluated: by Pauli propagation, as a state vector, or on qsim."""
 
+from functools import partial
+
 import numpy as np
 
 from metavqc.engine import lone_state, product, propagation, statevector
@@ -70,19 +72,18 @@ class Evaluator:
             states = (*circuit, self.products, W, X, self.basis, start, out)
             cost = pairs * self.state_cost
             parallel_map(lambda a, b: statevector.evaluate(a, b, *states), pairs, cost, WIDTH)
-        for i in range(len(self.passes)):
-            self._fill_lone(i, W, X, start, out)
+        if self.passes:
+            self._fill_lone(W, X, start, out)
 
-    def _fill_lone(
-        self, i: int, W: np.ndarray, X: np.ndarray, start: np.ndarray, out: np.ndarray
-    ) -> None:
-        structure, plan = self.lone[i], self.passes[i]
-        own = slice(structure, structure + 1) if len(self.gates) > 1 else slice(None)
-        source = own if len(X) > 1 else slice(None)
-        circuit = (self.gates[structure], self.terms, self.products, *plan, self.basis)
-        given, pairs = (*circuit, W[own], X[source], start[source], out[own]), out[own, 0].size
-        cost = pairs * _lone_seconds(plan[0])
-        parallel_map(lambda a, b: lone_state.evaluate(a, b, *given), pairs, cost)
+    def _fill_lone(self, W: np.ndarray, X: np.ndarray, start: np.ndarray, out: np.ndarray) -> None:
+        for s, plan in zip(self.lone, self.passes, strict=True):
+            own = slice(s, s + 1) if len(self.gates) > 1 else slice(None)
+            source, pairs = own if len(X) > 1 else slice(None), out[own, 0].size
+            circuit = (self.gates[s], self.terms, self.products, *plan, self.basis)
+            work = partial(
+                lone_state.evaluate, *circuit, W[own], X[source], start[source], out[own]
+            )
+            parallel_map(work, pairs, pairs * _lone_seconds(plan[0]))
 
 
 def _lone_seconds(passes: np.ndarray) -> float:

@@ -78,8 +78,6 @@ def _expectation(state: np.ndarray, rows: int, frame: np.ndarray, term: np.void)
 
 @kernel
 def evaluate(
-    start: int,
-    stop: int,
     gates: np.ndarray,
     terms: np.ndarray,
     products: np.ndarray,
@@ -92,6 +90,8 @@ def evaluate(
     X: np.ndarray,
     amplitudes: np.ndarray,
     out: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     """As `statevector.evaluate`, for one structure and its `passes`."""
     weights, (_, inputs, samples) = W.shape[1], X.shape

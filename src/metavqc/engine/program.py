@@ -45,7 +45,8 @@ class Program(Tape):
         source = self
         simulated: Any = range(len(W))
         if backend == "fast":
-            self._fill(W, X, out.swapaxes(1, 2))
+            fill = self._fill_with_formulas if len(self.formulas) else self._evaluator.fill
+            fill(W, X, out.swapaxes(1, 2))
             if not len(self._evaluator.wide):
                 return out
             backend, source = "qsim", self.pruned()
@@ -179,7 +180,7 @@ class Program(Tape):
             )
         return W, X
 
-    def _fill(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
+    def _fill_with_formulas(self, W: np.ndarray, X: np.ndarray, out: np.ndarray) -> None:
         operands, step = self._operands, X.shape[1]
         if formulas := operands.of_inputs:
             candidates = len(W) if len(formulas.weights) else len(X)
