@@ -14,7 +14,7 @@ def emulate(device, accept, reject, run, shots):
     """Validates the programs in `accept` and `reject`, and samples those in `run` under noise."""
     emulator = LocalEmulator.from_json(Path(device).read_text())
 
-    def fault(source):
+    def error_in(source):
         try:
             emulator.validate(Circuit.from_ir(source))
         except Exception as error:
@@ -25,8 +25,8 @@ def emulate(device, accept, reject, run, shots):
         return {"qubits": result.measured_qubits, "counts": result.measurement_counts}
 
     return {
-        "accept": [fault(source) for source in accept],
-        "reject": [fault(source) for source in reject],
+        "accept": [error_in(source) for source in accept],
+        "reject": [error_in(source) for source in reject],
         "run": [counts(source) for source in run],
     }
 

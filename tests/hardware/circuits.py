@@ -82,7 +82,7 @@ def properties(qubits=9, gates=("prx", "cz"), sets=None, fidelity=0.99):
     numbers = range(1, qubits + 1)
     edges = [(q, q + 3) for q in numbers if q + 3 <= qubits]
     edges += [(q, q + 1) for q in numbers if q % 3 and q < qubits]
-    figures = [
+    fidelities = [
         {"fidelityType": {"name": name}, "fidelity": fidelity}
         for name in ("RANDOMIZED_BENCHMARKING", "READOUT")
     ]
@@ -108,7 +108,7 @@ def properties(qubits=9, gates=("prx", "cz"), sets=None, fidelity=0.99):
         },
         "standardized": {
             "oneQubitProperties": {
-                str(q): {"oneQubitFidelity": [dict(figure) for figure in figures]} for q in numbers
+                str(q): {"oneQubitFidelity": [dict(entry) for entry in fidelities]} for q in numbers
             },
             "twoQubitProperties": {
                 f"{a}-{b}": {
@@ -127,7 +127,7 @@ def trap_properties(entangler, qubits=8):
         header = {"name": f"braket.device_schema.{name}", "version": version}
         return {"braketSchemaHeader": header, **fields}
 
-    def figure(fidelity):
+    def benchmarked(fidelity):
         kind = {"name": "RANDOMIZED_BENCHMARKING"}
         return [{"fidelityType": kind, "fidelity": fidelity, "unit": "fraction"}]
 
@@ -137,13 +137,13 @@ def trap_properties(entangler, qubits=8):
         version="3",
         T1=second,
         T2=second,
-        readoutFidelity=figure(0.97),
-        twoQubitGateFidelity=figure(0.98),
+        readoutFidelity=benchmarked(0.97),
+        twoQubitGateFidelity=benchmarked(0.98),
     )
     if entangler == "xx":
         maker = "aqt"
         standardized["oneQubitProperties"] = {
-            str(q): {"oneQubitFidelity": figure(0.99 + q / 1000)} for q in range(qubits)
+            str(q): {"oneQubitFidelity": benchmarked(0.99 + q / 1000)} for q in range(qubits)
         }
         unused = {"value": 1, "uncertainty": 0}
         own = dict.fromkeys(["mean_two_qubit_gate_fidelity", "t1_s", "t2_coherence_time_s"], unused)

@@ -22,12 +22,12 @@ SHOTS = 20_000
 def as_the_emulator_sees(raw):
     """It prefers the isolated one-qubit fidelity, and makes readout error symmetric."""
     for entry in raw["standardized"]["oneQubitProperties"].values():
-        figures = {item["fidelityType"]["name"]: item for item in entry["oneQubitFidelity"]}
+        fidelities = {item["fidelityType"]["name"]: item for item in entry["oneQubitFidelity"]}
         gate = (
-            figures.get("RANDOMIZED_BENCHMARKING")
-            or figures["SIMULTANEOUS_RANDOMIZED_BENCHMARKING"]
+            fidelities.get("RANDOMIZED_BENCHMARKING")
+            or fidelities["SIMULTANEOUS_RANDOMIZED_BENCHMARKING"]
         )
-        entry["oneQubitFidelity"] = [gate, figures["READOUT"]]
+        entry["oneQubitFidelity"] = [gate, fidelities["READOUT"]]
     return parse_device(raw, "snapshot")
 
 

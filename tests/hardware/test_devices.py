@@ -138,7 +138,7 @@ def test_an_ion_traps_fidelities_serve_every_qubit_and_pair(entangler):
     assert device.qubits[5].readout_error == pytest.approx((0.03, 0.03))
 
 
-def test_an_ion_without_its_own_figure_has_the_devices_or_else_is_dead():
+def test_an_ion_without_its_own_fidelity_has_the_devices_or_else_is_dead():
     raw = trap_properties("xx", 3)
     del raw["standardized"]["oneQubitProperties"]["1"]
     assert list(parse_device(raw, "trap").edges) == [(0, 2)]

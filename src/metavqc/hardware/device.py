@@ -46,6 +46,8 @@ class Device:
 
     def scaled(self, factor: float) -> "Device":
         """With every error `factor` times as likely, up to that of a random outcome."""
+        if not 0 <= factor < math.inf:
+            raise UserError(f"noise must be a factor of 0 or more, not {factor}")
         if self.noise_model is not None and factor > MAX_REPEATS:
             raise UserError(f"Cirq's channels can be scaled by at most {MAX_REPEATS}, not {factor}")
         qubits = {}

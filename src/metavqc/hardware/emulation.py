@@ -74,8 +74,9 @@ class Emulator:
         if program not in self._compiled:
             self._compiled[program] = self._compile(program)
         operands, structures = self._compiled[program]
-        if shots and keys is None:
-            keys = np.arange(len(W), dtype=np.uint64)
+        keys = np.asarray(np.arange(len(W)) if keys is None else keys, np.uint64)
+        if shots is not None and (shots < 1 or keys.shape != (len(W),)):
+            raise UserError(f"shots must be 1 or more, with a key for each of {len(W)} candidates")
         out = np.zeros((program.outputs, len(W) * samples))
         formulas, own = operands.of_inputs.size if operands.of_inputs else 0, len(structures) > 1
         step = 1 if own else max(1, AT_ONCE // max(1, samples * formulas))
@@ -83,7 +84,7 @@ class Emulator:
             part = slice(first, first + step)
             given = tuple(map(packed, operands(W[part], X[part] if len(X) > 1 else X)))
             for number, reading in enumerate(structures[first if own else 0]):
-                draw = (shots, subkeys(keys[part], number)) if shots and keys is not None else None
+                draw = (shots, subkeys(keys[part], number)) if shots else None
                 _add(reading, (operands.products, *given), draw, out[:, first * samples :])
         return out.T.reshape(len(W), samples, program.outputs)
 
@@ -100,15 +101,13 @@ class Emulator:
             bound = partial(_bound, skeleton, rotations, self._noisy, self.backend, [])
             yield _Reading(bound, terms, 2 ** len(skeleton.measured), 0.0)
             return
-        for plan, angles, chosen, masks in plan_skeleton(
-            skeleton, tuple(terms["z"].tolist()), self._noisy
-        ):
+        parts = plan_skeleton(skeleton, tuple(terms["z"].tolist()), self._noisy)
+        for plan, angles, chosen, masks in parts:
             own = terms[chosen]
             own["z"] = masks
             seconds = len(plan.steps) * (2e-9 + 2e-11 * 2**plan.bits) * (plan.bits <= THREADED_BITS)
-            yield _Reading(
-                partial(_simulate, plan, rotations[angles]), own, len(plan.outcomes), seconds
-            )
+            simulate = partial(_simulate, plan, rotations[angles])
+            yield _Reading(simulate, own, len(plan.outcomes), seconds)
 
 
 class _Reading(NamedTuple):
