@@ -8,7 +8,6 @@ import pytest
 import sympy
 
 from metavqc import AmplitudeEncoding, compile_circuit
-from metavqc.engine import edits
 from metavqc.engine.program import CNOT, GATE, IDLE, RY, TERM, Program
 from metavqc.errors import UserError
 from metavqc.hardware.catalogue import KNOWN, load_device
@@ -251,9 +250,10 @@ def test_eleven_classes_on_separate_pairs_and_more_samples_than_a_chunk(qubits, 
 
 def test_separate_pairs_with_many_scaled_uploads_are_simulated_apart():
     rng, device = np.random.default_rng(0), load_device("garnet")
-    uploads = [(RY, column % 16, -1, column % 16, 0.1, 0.0) for column in range(160)]
-    pairs = program_of(16, uploads + [cnot(q, q + 1) for q in range(0, 16, 2)], range(16))
-    program = edits.with_input_scales(pairs)[0]
+    qubits, w, x = cirq.LineQubit.range(16), sympy.symbols("w:48"), sympy.symbols("x:16")
+    uploads = [cirq.ry(w[i] * x[i // 3])(qubits[i % 16]) for i in range(48)]
+    circuit = cirq.Circuit(uploads, map(cirq.CNOT, qubits[::2], qubits[1::2]))
+    program = compile_circuit(circuit, map(cirq.Z, qubits), weights=w, inputs=x)
     (measurement,) = compile_program(program, device).measurements
     parts = plan_skeleton(measurement.skeleton, tuple(measurement.terms["z"]), device)
     assert [part.plan.bits for part in parts] == [4] * 8
