@@ -280,6 +280,8 @@ def test_shots_follow_the_keys_and_the_joint_distribution():
     shots = emulator(program, None, X, 100, keys)
     assert np.array_equal(shots[1, :7], emulator(program, None, X[1, :7], 100, keys[1:])[0])
     assert not np.array_equal(shots[0], shots[1])
+    with pytest.raises(UserError, match="a key for each of 2"):
+        emulator(program, None, X, 100, keys[:1])
     both = replace(program, terms=np.array([(0, 0, 1, 1), (1, 0, 2, 1), (2, 0, 3, 1)], TERM))
     a, b, ab = emulator(both, None, X[0, :1])[0, 0]
     np.testing.assert_allclose(shots.mean(axis=(0, 1)), [a, b], atol=0.004)

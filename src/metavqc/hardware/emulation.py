@@ -15,6 +15,7 @@ from metavqc.engine.operands import Operands, packed
 from metavqc.engine.program import Program, require_size
 from metavqc.engine.streams import subkeys
 from metavqc.engine.threads import parallel_map
+from metavqc.errors import UserError
 from metavqc.hardware.amplitudes import with_preparation
 from metavqc.hardware.compiler import Measurement, compile_structures
 from metavqc.hardware.device import Device
