@@ -14,7 +14,12 @@ from metavqc.environments.spaces import Spaces
 from metavqc.store.files import Arrays
 
 _OUTCOME = 1 << 48  # added to a step's counter, for the draw of its outcome
-_TOGETHER = 24  # episodes that are walked side by side, so that the processor overlaps them
+_TOGETHER = 48  # episodes that are walked side by side, so that the processor overlaps them
+# An outcome of an action in a state. It leads to a state's first edge, negative if that is final.
+_EDGE = np.dtype([("edge", "i4"), ("view", "u4"), ("payoff", "f8"), ("cumulative", "f8")])
+_WALKER = np.dtype(
+    [("edge", "i4"), ("view", "u4"), ("owner", "u4"), ("first_row", "u4"), ("return", "f8")]
+)
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,15 @@ class Table:
 
     def play(self, thresholds: np.ndarray, draw: Draw, max_steps: int, out: np.ndarray) -> None:
         """Whole episodes under thresholds[candidate, observation]; out = mean return, steps."""
-        rules = self.moves, self.payoffs, self.views, *self.cumulative
+        rules = self._edges, self.moves.shape, self.views, self.cumulative[1]
         _play(thresholds, *rules, self.rewards[:max_steps], draw, out)
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        edges, moves = np.empty(self.moves.size, _EDGE), self.moves.ravel()
+        edges["edge"], edges["view"] = moves * self.moves[0].size, self.views[moves.clip(0)]
+        edges["payoff"], edges["cumulative"] = self.payoffs.ravel(), self.cumulative[0].ravel()
+        return edges
 
     @cached_property
     def cumulative(self) -> tuple[np.ndarray, np.ndarray]:
@@ -143,54 +155,77 @@ def _count_below(cumulative: np.ndarray, draw: float) -> int:
     return first
 
 
+@inline
+def _walk(
+    thresholds: np.ndarray,
+    blocks: int,
+    branching: int,
+    edges: np.ndarray,
+    walkers: np.ndarray,
+    draws: np.ndarray,
+    walking: int,
+    reward: float,
+) -> int:
+    """One step of each walker. The result is negative if one of them has terminated."""
+    flags = np.int32(0)
+    for i in range(np.uint64(walking)):
+        walker, count = walkers[i], 0
+        row, chance = walker["first_row"] + walker["view"] * blocks, splat(draws[0, i])
+        for block in range(blocks):
+            count += count_bits(bits(chance > load(thresholds, row + block)))
+        at = np.uint64(walker["edge"] + count * branching)
+        for _ in range(branching - 1):
+            at += np.uint64(draws[1, i] > edges[at]["cumulative"])
+        edge = edges[at]
+        walker["edge"], walker["view"] = edge["edge"], edge["view"]
+        walker["return"] += edge["payoff"] * reward
+        flags |= edge["edge"]
+    return flags
+
+
 @kernel
 def _play(
     thresholds: np.ndarray,
-    moves: np.ndarray,
-    payoffs: np.ndarray,
+    edges: np.ndarray,
+    shape: tuple[int, int, int],
     views: np.ndarray,
-    outcomes: np.ndarray,
     starts: np.ndarray,
     rewards: np.ndarray,
     draw: Draw,
     out: np.ndarray,
 ) -> None:
-    episodes, (_, observations, padded) = draw[3], thresholds.shape
+    episodes, (_, observations, padded), (_, actions, branching) = draw[3], thresholds.shape, shape
     blocks, group = padded // WIDTH, max(1, _TOGETHER // episodes)
-    keys, returns = np.empty(group * episodes, np.uint64), np.empty(group * episodes)
-    owners, states = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
+    size = -(-min(group, len(out)) * episodes // WIDTH) * WIDTH
+    keys, walkers, draws = np.zeros(size, np.uint64), np.empty(size, _WALKER), np.empty((2, size))
     for first in range(0, len(out), group):
         walking = 0
         for c in range(first, min(first + group, len(out))):
             out[c, 0] = out[c, 1] = 0.0
             for episode in range(episodes):
-                keys[walking], owners[walking] = episode_key(draw, c, episode), c
-                states[walking] = _count_below(starts, uniform(keys[walking], -1))
-                returns[walking] = 0.0
+                keys[walking], walker = episode_key(draw, c, episode), walkers[walking]
+                state = _count_below(starts, uniform(keys[walking], -1))
+                walker["edge"], walker["view"] = state * actions * branching, views[state]
+                walker["owner"], walker["first_row"] = c, c * observations * blocks
+                walker["return"] = 0.0
                 walking += 1
         for t in range(len(rewards)):
-            i = walking
-            while i:
-                i -= 1
-                at = np.uint64(i)
-                c, state, chance = owners[at], states[at], splat(uniform(keys[at], t))
-                row = (c * observations + views[state]) * blocks
-                count = count_bits(bits(chance > load(thresholds, row)))
-                for block in range(1, blocks):
-                    count += count_bits(bits(chance > load(thresholds, row + block)))
-                action, outcome = np.uint64(count), np.uint64(0)
-                if moves.shape[2] > 1:
-                    luck = uniform(keys[at], _OUTCOME + t)
-                    for other in range(moves.shape[2] - 1):
-                        outcome += np.uint64(luck > outcomes[state, action, other])
-                states[at] = following = moves[state, action, outcome]
-                returns[at] += payoffs[state, action, outcome] * rewards[t]
-                if following < 0 or t + 1 == len(rewards):
-                    out[c, 0] += returns[at]
-                    out[c, 1] += t + 1
+            for kind in range(1 + (branching > 1)):
+                for i in range(np.uint64(-(-walking // WIDTH) * WIDTH)):
+                    draws[kind, i] = uniform(keys[i], kind * _OUTCOME + t)
+            if blocks == branching == 1:  # as constants, these take the inner loops away
+                flags = _walk(thresholds, 1, 1, edges, walkers, draws, walking, rewards[t])
+            else:
+                flags = _walk(
+                    thresholds, blocks, branching, edges, walkers, draws, walking, rewards[t]
+                )
+            last = t + 1 == len(rewards)
+            for i in range(walking - 1 if flags < 0 or last else -1, -1, -1):
+                if walkers[i]["edge"] < 0 or last:
+                    out[walkers[i]["owner"], 0] += walkers[i]["return"]
+                    out[walkers[i]["owner"], 1] += t + 1
                     walking -= 1
-                    keys[at], owners[at] = keys[walking], owners[walking]
-                    states[at], returns[at] = states[walking], returns[walking]
+                    keys[i], walkers[i] = keys[walking], walkers[walking]
             if not walking:
                 break
     for c in range(len(out)):
