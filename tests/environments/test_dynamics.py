@@ -119,6 +119,18 @@ def test_a_fast_route_is_taken_only_where_it_is_exact(named, monkeypatch, maker,
     assert route(named(maker))[0] == expected
 
 
+def test_a_layout_from_another_generator_is_not_tabulated(named):
+    from minigrid.core.world_object import Goal
+    from minigrid.envs import EmptyEnv
+
+    class Hidden(EmptyEnv):
+        def _gen_grid(self, width, height, rng=np.random.default_rng(0)):  # noqa: B008
+            super()._gen_grid(width, height)
+            self.put_obj(Goal(), 14, rng.integers(10, 13))  # out of sight of the start
+
+    assert route(named(lambda: Hidden(size=16, agent_view_size=3)))[0] == "real"
+
+
 def test_a_change_to_the_class_itself_is_noticed(named, monkeypatch):
     monkeypatch.setattr(AcrobotEnv, "LINK_MASS_2", 1.1)
     assert route(named("Acrobot-v1"))[0] == "real"

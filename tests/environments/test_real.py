@@ -81,7 +81,7 @@ def test_nested_observations_become_flat_rows(named):
         Box(0, 255, (), np.uint8),
         Box(0, 1, (2,), np.bool_),
         Box(np.float32([0, -3]), np.float32([1, 5])),
-        MultiDiscrete([[2, 4]], start=[[0, -3]]),
+        MultiDiscrete([[2, 4]], np.int8, start=[[0, -3]]),
         MultiBinary(3),
     ],
 )

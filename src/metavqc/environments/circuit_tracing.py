@@ -68,7 +68,7 @@ class _Frame:
 def expectations(trace: Trace, program: Program, w: Sequence[Any], x: Sequence[Any]) -> list[Any]:
     """Raises TypeError if an angle holds a function that cannot be traced."""
     program, leaves = program[0].pruned(), list(map(trace.value, [*w, *x]))
-    symbols = interpret(program.formulas, leaves, lambda name, *of: FUNCTIONS[name].value(*of))
+    symbols = interpret(program.formulas, leaves, _apply)
     rotations, frame = _rotations(program, symbols)
     state, norm = _start(trace, program, x)
     for axis, angle in rotations:
@@ -92,6 +92,12 @@ def planes(kind: int, target: int, qubits: int) -> list[tuple[int, int]]:
     generator = _Pauli(3).times(_Frame(qubits).axis(kind, target))
     images = map(generator.image, range(2 << qubits))
     return [(part, other) for part, (other, sign) in enumerate(images) if sign > 0]
+
+
+def _apply(function: str, *operands: Any) -> Any:
+    if function == "Pow" and operands[1] not in range(2, 17):
+        raise TypeError("only the engine can say that an angle has left its domain")
+    return FUNCTIONS[function].value(*operands)
 
 
 def _rotations(program: Program, symbols: list[Any]) -> tuple[list[list[Any]], _Frame]:

@@ -66,6 +66,7 @@ def _actions(space: gymnasium.Space) -> dict[str, Any]:
             "actions": int(count.sum()),
             "first_action": first.tolist(),
             "branches": count.ravel().tolist() if count.ndim else None,
+            "branch_dtype": np.dtype(space.dtype).name,
             "action_box": None,
         }
     if not isinstance(space, Box):

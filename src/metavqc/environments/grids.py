@@ -35,6 +35,8 @@ def tabulate_grid(grid: Any, max_steps: int) -> Table | None:
         return None
     see, grid.gen_obs = grid.gen_obs, lambda: None  # most of the cost of a step or a reset
     try:
+        if any(_first_state(grid, seed) != _first_state(grid, seed) for seed in range(16)):
+            return None  # it draws from another generator than its own
         starts = _starts(grid)
     except (_NoTable, AttributeError, TypeError):  # the last two: a draw that _Script lacks
         return None
@@ -76,6 +78,11 @@ def _decode(code: Code) -> Any:
 def _snapshot(grid: Any, cells: tuple[Code, ...]) -> _Snapshot:
     x, y = grid.agent_pos
     return _Snapshot(cells, (int(x), int(y)), int(grid.agent_dir), _encode(grid.carrying))
+
+
+def _first_state(grid: Any, seed: int | None = None) -> _Snapshot:
+    grid.reset(seed=seed)
+    return _snapshot(grid, tuple(map(_plain, grid.grid.grid)))
 
 
 class _Script:
@@ -131,13 +138,12 @@ def _starts(grid: Any) -> dict[_Snapshot, float]:
         grid.np_random = script
         placements.clear()
         try:
-            grid.reset()
+            state = _first_state(grid)
         except RecursionError:  # how place_obj gives up
             if not placements:
                 raise _NoTable from None
             failed[placements[-1]] += 1 / math.prod(script.counts[len(placements[-1]) :])
         else:
-            state = _snapshot(grid, tuple(map(_plain, grid.grid.grid)))
             leaves.append((state, 1 / math.prod(script.counts), list(placements)))
         script = script.following()
     starts: dict[_Snapshot, float] = defaultdict(float)

@@ -27,6 +27,7 @@ class Spaces:
     max_steps: int
     parts: list[dict[str, Any]] | None = None  # a Tuple's or Dict's: key, and shape or parts
     branches: list[int] | None = None  # the choices in each value of a MultiDiscrete action
+    branch_dtype: str = "int64"
     centre: list[float] | None = None  # by value, once measured
     radius: list[float] | None = None
     levels: list[list[int]] | None = None  # of one-hot features: a value's index, and its number
@@ -110,7 +111,8 @@ class Spaces:
     def native_actions(self, actions: np.ndarray) -> Any:
         """Action indices, or rows of values in [-1, 1], as the environment takes them."""
         if self.branches:
-            return actions.reshape(-1, *np.shape(self.first_action)) + self.first_action
+            shaped = actions.reshape(-1, *np.shape(self.first_action))
+            return (shaped + self.first_action).astype(self.branch_dtype)
         if self.action_box is None:
             return (actions + self.first_action).tolist()
         box = self.action_box

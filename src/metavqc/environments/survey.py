@@ -79,7 +79,7 @@ def _random_play(episodes: Episodes) -> tuple[float, float, np.ndarray]:
         while len(live):
             if not batches % stride:
                 sample.append(rows)
-            if len(sample) > 1 and len(sample) * count * len(spaces.low) > _SAMPLE_VALUES:
+            if len(sample) > 3 and len(sample) * count * len(spaces.low) > _SAMPLE_VALUES:
                 sample, stride = sample[::2], 2 * stride
             step = episodes.step(live, spaces.random_actions(rng, len(live)))
             total, steps, batches = total + step.rewards.sum(), steps + len(live), batches + 1

@@ -91,16 +91,17 @@ class TableEpisodes(Episodes):
         super().__init__(spaces)
         self.table = table
         self.states, self.keys = np.zeros(self.most, np.int64), np.zeros(self.most, np.uint64)
-        # A move that is negative counts from the end of these.
-        self._rows = np.concatenate([table.observations[table.views], table.finals[::-1]])
+        self._rows = np.concatenate([table.observations, table.finals[::-1]])
+        self._views = np.append(table.views, np.arange(-len(table.finals), 0))
 
     def rows(self, states: np.ndarray) -> np.ndarray:
-        return self._rows[states]
+        """A final state is negative, and so counts from the end."""
+        return self._rows[self._views[states]]
 
     def _start(self, keys: np.ndarray, slots: np.ndarray) -> np.ndarray:
-        states = np.searchsorted(self.table.cumulative[1], uniforms(keys, -1))
+        states: Any = np.searchsorted(self.table.cumulative[1], uniforms(keys, -1))
         self.states[slots], self.keys[slots] = states, keys
-        return self._rows[states]
+        return self.rows(states)
 
     def _advance(self, slots: np.ndarray, actions: np.ndarray, steps: np.ndarray) -> Any:
         table, states = self.table, self.states[slots]
@@ -110,7 +111,7 @@ class TableEpisodes(Episodes):
             outcomes = (draws[:, None] > table.cumulative[0][states, actions]).sum(axis=1)
         self.states[slots] = following = table.moves[states, actions, outcomes]
         rewards = table.payoffs[states, actions, outcomes] * table.rewards[steps]
-        return self._rows[following], rewards, following < 0, False
+        return self.rows(following), rewards, following < 0, False
 
 
 @kernel
@@ -165,7 +166,7 @@ def _walk(
     draws: np.ndarray,
     walking: int,
     reward: float,
-) -> int:
+) -> np.int32:
     """One step of each walker. The result is negative if one of them has terminated."""
     flags = np.int32(0)
     for i in range(np.uint64(walking)):
