@@ -103,7 +103,10 @@ def ordinary():
     trained["provenance"] = {"versions": {"numpy": "2.0.0"}, "checksums": {"raw/a.npz": "f" * 64}}
     hardware = devices(trained, shots_sweep=[16, 1024], noise_sweep=[0, 4])
     record = read_record(Path(hardware["runs"][0]))
-    names = {key: record[key] for key in ("dataset", "preset", "method", "seed")}
+    names = {key: record[key] for key in ("dataset", "title", "preset", "method", "seed")}
+    sweeps = {"episodes": 2, "shots_sweep": [16, 64], "noise_sweep": [0, 4]}
+    config = HardwareConfig.parse({"devices": ["garnet"], "shots": 64, **sweeps})
+    hardware["runs"].append(store(emulate(config, Path(rl["runs"][0]))))
     hardware["live"] = [{**names, **record["results"][1], "kind": "live", "missing": 2}]
     return {"rl": rl, "classification": trained, "hardware": hardware}
 
@@ -200,7 +203,10 @@ def test_ideal_emulated_and_live_results_are_kept_apart(built):
     folder = built(ordinary)[0] / "hardware"
     rows = rows_of(folder / "summary.csv")
     assert list(rows[0])[:6] == ["dataset", "device", "kind", "shots", "samples", "accuracy"]
-    assert [row["kind"] for row in rows] == ["ideal", "emulated", "live"]
+    assert [row["kind"] for row in rows] == ["ideal", "emulated", "live", "ideal", "emulated"]
+    assert [row["Return"] for row in rows_of(folder / "tables/policies.csv")] == [
+        row["return"] for row in rows[3:]
+    ]
     ours, live, theirs = rows_of(folder / "tables/table_4.csv")
     assert live["ideal"] and live["garnet (live)"] and not ours["garnet (live)"]
     assert ours["garnet (emulated)"] == rows[1]["accuracy"]
@@ -336,6 +342,21 @@ def test_a_users_images_are_shown_only_on_request(dataset, section, shown, tmp_p
     inputs = classifiers(dataset, {}, [("paper", "pso-80")], [0])
     build_study("classification", {**inputs, "section": section}, Path("out"))
     assert any(b"data:image" in file.read_bytes() for file in Path("out").rglob("*.*")) == shown
+
+
+def test_a_searchs_front_is_drawn_and_listed(built, tmp_path):
+    reports, inputs = built(awkward)
+    folder = shutil.copytree(reports.parent / inputs["rl"]["runs"][0], tmp_path / "run")
+    (folder / "front.csv").write_text(
+        "point,parameters,two_qubit_gates,gates,train,validation\n0,2,0,2,-900,-950\n1,6,2,8,-400,-450\n"
+    )
+    build_study("rl", {"runs": [folder]}, tmp_path / "rl")
+    assert (tmp_path / "rl/figures/front_two_qubit_gates.pdf").exists()
+    rows = rows_of(tmp_path / "rl/tables/fronts.csv")
+    assert [(row["Two-qubit gates"], row["Validation score"]) for row in rows] == [
+        ("0", "-950"),
+        ("2", "-450"),
+    ]
 
 
 def test_never_reaching_the_goal_scores_0_where_random_actions_fall_off_a_cliff(

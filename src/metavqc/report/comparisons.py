@@ -28,7 +28,7 @@ def improvement(pairs: Sequence[Pair]) -> Estimate:
     if min(map(min, sizes)) < 2:
         return Estimate(value, digits=2)
     down, up = proportions.newcombe(value, sizes)
-    return Estimate(value, value - down, value + up, 2)
+    return Estimate(value, round(value - down, 4), round(value + up, 4), 2)
 
 
 def p_value(pairs: Sequence[Pair]) -> float:

@@ -23,6 +23,8 @@ Scale = Literal["linear", "log", "even"]  # even: the values that occur stand ev
 
 ROW = 0.155  # inches
 MOST_ROWS = 40  # in a panel; more continue in another
+_GRAIN = 360  # places in an inch; finer ones would only swell the PDF
+FEW_POINTS = 9  # a line of fewer has a dot at each
 MOST_SEEDS = 20  # drawn one by one
 _RULES: list[dict[str, Any]] = [
     {"color": INK, "lw": 0.7, "linestyle": (0, (1, 2))},
@@ -90,7 +92,8 @@ def _rows(
                 {"fc": "white", "lw": 0, "pad": 1},
             )
             label(axes, edge, row - 1, text, "left", transform=across, color=MUTED, bbox=backing)
-    axes.hlines(rows, 0, 1, transform=across, color="#ececec", lw=0.5, zorder=0)
+    guides = _joined([np.array([(0, row), (1, row)]) for row in rows])
+    axes.plot(*guides.T, transform=across, color="#ececec", lw=0.5, zorder=0, scalex=False)
     axes.set(ylim=(rows[-1] + 0.6, -0.6), yticks=[])
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
@@ -109,14 +112,15 @@ def _marks(
     values, colours = cells[score].map(float).to_numpy(), list(cells.colour)
     down, up = np.transpose([estimate.margins for estimate in cells[score]])
     if hollow:
-        axes.plot(cells[hollow].map(float), rows, color=MUTED, **_HOLLOW)
+        axes.plot(cells[hollow].map(float), rows, color=MUTED, clip_on=False, **_HOLLOW)
     if seeds:
         each = [
             (x, row) for row, xs in zip(rows, cells[seeds], strict=True) for x in xs[:MOST_SEEDS]
         ]
-        axes.plot(*np.transpose(each), color=MUTED, **_SEED)
-    axes.hlines(rows, values - down, values + up, colors=colours, lw=1.3, zorder=3)
-    axes.scatter(values, rows, 18, colours, lw=0, zorder=4)
+        ticks = [np.array([(x, row - 0.23), (x, row + 0.23)]) for x, row in each]
+        axes.plot(*_joined(ticks).T, color=MUTED, lw=_SEED["mew"], clip_on=False)
+    axes.hlines(rows, values - down, values + up, colors=colours, lw=1.3, zorder=3, clip_on=False)
+    axes.scatter(values, rows, 18, colours, lw=0, zorder=4, clip_on=False)
     axes.margins(x=0.06)
 
 
@@ -150,16 +154,18 @@ def _multiples(
     rules: list[tuple[dict[str, Any], float]],
 ) -> None:
     """All frames share one Axes, since hundreds of Axes would take a minute to draw."""
-    to_x, x_ticks = _scale(np.concatenate([curve.x for curve in curves]), scale)
-    # By the lines alone, as one wide band would flatten them all.
-    to_y, y_ticks = _scale(
-        np.concatenate([[v for _, v in rules], *(c.y for c in curves)]), "linear"
-    )
-    across = 3 if len(cells) in (5, 6, 9) else min(len(cells), 4)
+    origin = [0] * (scale == "linear")
+    to_x, x_ticks = _scale(np.concatenate([origin, *(curve.x for curve in curves)]), scale)
+    # A learning curve's early band is so wide that it would flatten every line.
+    heights = [np.r_[c.low, c.high] if len(c.x) < FEW_POINTS else c.y for c in curves]
+    to_y, y_ticks = _scale(np.concatenate([[value for _, value in rules], *heights]), "linear")
     left = 0.3 + max(map(text_width, y_ticks.values()))
-    pitch = (PANEL - left - 0.07) / max(across, 2)
-    names = [wrap(name, pitch - 0.04) for name in cells.label]
-    width, height, head = pitch - 0.08, min(0.8 * pitch, 1.0), LINE * max(map(len, names)) + 0.07
+    for across in range(3 if len(cells) in (5, 6, 9) else min(len(cells), 4), 0, -1):
+        pitch = (PANEL - left - 0.07) / across
+        names = [wrap(name, pitch - 0.1) for name in cells.label]
+        if across < 3 or not any("…" in line for name in names for line in name):
+            break
+    width, height, head = pitch - 0.08, min(0.8 * pitch, 0.9), LINE * max(map(len, names)) + 0.07
     bottom = math.ceil(len(cells) / across) * (head + height)
     axes = sheet.canvas(first(cells).panel, bottom + 0.33)
     frames, grid, traces, bands = [], [], [], []
@@ -169,7 +175,8 @@ def _multiples(
         corner = np.array([left + column * pitch, (row + 1) * (head + height)])
 
         def place(xs: Any, ys: Any, corner: np.ndarray = corner) -> np.ndarray:
-            return corner + np.c_[xs, np.clip(ys, 0, 1)] * [width, -height]
+            inches = corner + np.c_[xs, np.clip(ys, 0, 1)] * [width, -height]
+            return (inches * _GRAIN).round() / _GRAIN
 
         x, y = corner
         label(axes, x, y - height - 0.02, "\n".join(name), "left", va="bottom")
@@ -197,7 +204,7 @@ def _multiples(
         LineCollection(list(map(_corners, traces)), colors=colours, zorder=3, clip_on=False)
     )
     for trace, colour in zip(traces, colours, strict=True):
-        if len(trace) < 9:
+        if len(trace) < FEW_POINTS:
             axes.plot(*trace.T, "o", color=colour, ms=2.5, clip_on=False)
     label(axes, left + across * pitch / 2, bottom + 0.25, fit(titles[0], across * pitch + 0.5))
     label(axes, 0.11, (head + bottom) / 2, fit(titles[1], bottom + 0.3), rotation=90, va="center")

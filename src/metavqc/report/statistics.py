@@ -12,7 +12,7 @@ from scipy import stats
 
 ALPHA = 0.05
 RESAMPLES = 2000
-CURVE_POINTS = 24
+CURVE_POINTS = 20
 # With three seeds a side, even a clean sweep happens by chance one time in ten.
 FEWEST_SEEDS = 4
 

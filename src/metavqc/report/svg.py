@@ -1,4 +1,4 @@
-"""Shrinks Matplotlib's SVG to about half, and cuts it into panels for the page."""
+"""Shrinks Matplotlib's SVG to about a third, and cuts it into panels for the page."""
 
 import re
 import zlib
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 from matplotlib.transforms import Bbox
 
 _TAG = re.compile(r"<\w[^>]*>")  # text never matches: its angle brackets are escaped
@@ -57,4 +58,13 @@ def split(svg: str, boxes: Sequence[Bbox]) -> list[dict[str, Any]]:
 
 def _rounded(match: re.Match[str]) -> str:
     text = re.sub(r"-?\d+\.\d+", lambda number: f"{round(float(number[0]), 1):g}", match[0])
-    return re.sub(r"\s*([MLCQz])\s+", r"\1", text)
+    text = re.sub(r"\s*([MLCQz])\s+", r"\1", text)
+    return re.sub(r"M[-\d. ]+(L[-\d. ]+)+", _relative, text)
+
+
+def _relative(line: re.Match[str]) -> str:
+    """A broken line by its steps, which are shorter to write than its points."""
+    start, *_ = points = line[0][1:].split("L")
+    steps = np.diff(np.array([point.split() for point in points], float), axis=0)
+    text = " ".join(f"{round(step, 1):zg}" for step in steps.ravel().tolist())
+    return f"M{start}l" + re.sub(r"\b0\.", ".", text).replace(" -", "-")

@@ -15,8 +15,8 @@ from metavqc.report.statistics import Curve
 from metavqc.report.tables import Table, numbers
 from metavqc.store import files
 
-MOST_ROWS = 150  # the page only links to a longer table
-MOST_PANELS = 60  # and to a larger figure
+MOST_ROWS = 250  # the page only links to a longer table
+MOST_BYTES = {False: 600_000, True: 80_000}  # and to a larger figure, by whether it is collapsed
 # Times differ on every rerun. The page only links to them, and so stays the same.
 _TIMED = "seconds", "learning_seconds"
 
@@ -112,9 +112,9 @@ class Writer:
         drawn = figures.render(lambda: draw(cells), f"{self._study}-{name}")
         self._write(f"figures/{name}.svg", drawn.svg)
         self._write(f"figures/{name}.pdf", drawn.pdf)
-        collapsed |= len(drawn.panels) > 13 and self.part != "lead"
-        block = self._exhibit("figure", name, title, caption, cells, collapsed)
-        if len(drawn.panels) > MOST_PANELS:
+        is_long = len(drawn.panels) > 7 and self.part != "lead"
+        block = self._exhibit("figure", name, title, caption, cells, collapsed or is_long)
+        if len(drawn.svg) > MOST_BYTES[collapsed]:
             block["linked"] = f"its {len(drawn.panels):,} panels would swamp this page"
         if not block["linked"]:
             block |= {"panels": drawn.panels, "has_key": drawn.has_key}

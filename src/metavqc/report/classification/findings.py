@@ -14,7 +14,7 @@ from metavqc.report.words import counted, listed, method_name, too_few, verdicts
 
 CHOSEN, CLASSICAL = "the chosen circuit", "the best classical control"
 _SEARCH = f"{method_name(published.SEARCH)} ({published.PRESET})"
-_FLAWS = "is no better than the majority class, within its interval", "has no entanglement"
+_FLAWS = "is no better than the majority class, within sampling error", "has no entanglement"
 
 
 def contrasts(cells: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
@@ -96,7 +96,7 @@ def warnings(cells: pd.DataFrame) -> Iterator[str]:
     trained = list(circuits(cells).itertuples())
     for flaw in _FLAWS:
         if names := [cell.label for cell in trained if flaw in flaws(cell)]:
-            yield f"{'Each of ' * (len(names) > 1)}{listed(names)} {flaw}."
+            yield f"Each of these {flaw}: {listed(names)}." if names[1:] else f"{names[0]} {flaw}."
     for cell in trained:
         if cell.one_class:
             seeds = f"{cell.one_class} of {counted(cell.seeds, 'seed')}"

@@ -65,7 +65,7 @@ def _describe(runs: pd.DataFrame) -> dict[str, Any]:
         "features": record["features"],
         "overlap": sum(fold.record["overlap"] for fold in seeds[0]),
         **{size: mean_size(runs[size]) for size in SIZES},
-        **_scores(seeds, is_majority=run.control == "majority"),
+        **_scores(seeds, is_majority=set(runs.control) == {"majority"}),
     }
     for part, known in published.ACCURACY.items():
         follows = setting == published.PRESET and cell["is_published_task"]
@@ -119,9 +119,12 @@ def _scores(seeds: Sequence[Sequence[Run]], is_majority: bool) -> dict[str, Any]
             f"{part}_balanced_accuracy": balanced.point if is_majority else balanced,
             f"{part}_auc": auc.point if is_majority else auc,
         }
-    majority = float(np.mean(labels == record["majority_class"]))
-    sides = scores["test_accuracy"].side_of(majority), balanced.side_of(1 / len(counts))
-    return scores | {"chance": 1 / len(counts), "beats_majority": max(sides) > 0}
+    # Of the mean of these seeds, and not of the method, so their spread plays no part.
+    accuracy = proportions.proportion([scores["test_accuracy"].value], total)
+    balanced = proportions.balanced_accuracy(confusions.mean(0, keepdims=True), sizes)
+    majority, chance = float(np.mean(labels == record["majority_class"])), 1 / len(counts)
+    beats = max(accuracy.side_of(majority), balanced.side_of(chance)) > 0
+    return scores | {"chance": chance, "beats_majority": beats}
 
 
 def gain(cell: pd.Series, other: pd.Series) -> Estimate | None:

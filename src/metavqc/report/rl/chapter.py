@@ -202,7 +202,12 @@ def _beside_controls(cells: pd.DataFrame, controls: pd.DataFrame) -> pd.DataFram
             control.circuit.setting,
             f"{control.label}, {kind}",
         )
-    cells = cells.assign(panel=cells.environment + ": " + hosts, label=labels)
+    # Settings with a lone trainer share a panel.
+    alone = (hosts.groupby([cells.environment, hosts]).transform("size") == 1) & (
+        hosts.nunique() > 1
+    )
+    panels = cells.environment + (": " + hosts).mask(alone, "")
+    cells = cells.assign(panel=panels, label=labels.mask(alone, labels + ": " + hosts))
     return grouped(
         cells.sort_values("model", key=lambda model: model != summary.CIRCUIT, kind="stable"),
         "environment",
@@ -268,20 +273,27 @@ def _tests(writer: Writer, across: pd.DataFrame, each: pd.DataFrame) -> None:
         {"setting": "Preset", "label": "Optimizer"} | {f"over {name}": name for _, name in rows},
     )
     tested = {"probability": "Probability of improvement", "p": "p", "adjusted": "Adjusted p"}
+    tested |= {
+        f"{column}_early": f"{title} on {summary.SMALL:.0%}" for column, title in tested.items()
+    }
     for name, where, table, names in (
         ("pairwise", "across environments", across, {}),
         ("pairwise_environments", "on each environment", each, {"environment": "Environment"}),
     ):
+        whole, early = (table[table.budget == budget] for budget in (WHOLE, EARLY))
+        both = whole.merge(
+            early, on=[*names, "setting", "method", "rival"], suffixes=("", "_early")
+        )
+        both["pair"] = [f"{pair.method} against {pair.rival}" for pair in both.itertuples()]
         writer.table(
             name,
             f"Pairwise tests {where}",
-            "Two-sided rank tests on held-out returns, with p adjusted over the pairs of one group "
-            f"(Benjamini–Hochberg). They need {FEWEST_SEEDS} seeds.",
-            table.assign(
-                pair=[f"{a} against {b}" for a, b in zip(table.method, table.rival, strict=True)]
-            ),
-            names | {"setting": "Preset", "budget": "Budget", "pair": "Pair"} | tested,
-            labels=3 + len(names),
+            f"Two-sided rank tests on held-out returns, on the whole budget and on {EARLY}. Each p "
+            "is adjusted over the pairs of its group and budget (Benjamini–Hochberg). They need "
+            f"{FEWEST_SEEDS} seeds.",
+            both,
+            names | {"setting": "Preset", "pair": "Pair"} | tested,
+            labels=2 + len(names),
         )
 
 
@@ -379,9 +391,12 @@ def _figure_3(writer: Writer, cells: pd.DataFrame, curves: pd.DataFrame) -> None
 def _policies(writer: Writer, cells: pd.DataFrame) -> None:
     if cells.empty:
         return
-    best = [first(summary.leaders(rivals)).name for rivals in split(cells, "environment", "preset")]
-    shown = cells.assign(runs=cells.run).loc[best]
-    whose = f"{words.whose(shown.seed)} of a preset's leading trainer, not its best seed."
+    groups = split(
+        cells.assign(is_paper=cells.preset == published.PRESET), "environment", "is_paper"
+    )
+    shown = pd.concat(summary.leaders(rivals).head(1) for rivals in groups)
+    shown["runs"] = shown.run
+    whose = f"{words.whose(shown.seed)} of the leading trainer, not its best seed."
     writer.figure(
         "cartpole",
         "One CartPole episode",
@@ -403,7 +418,8 @@ def _policies(writer: Writer, cells: pd.DataFrame) -> None:
     writer.figure(
         "circuits",
         "The policies' circuits",
-        f"{whose} Lowered to rotations and CNOTs. Angles are in radians, and x marks an input.",
+        f"{whose} Lowered to rotations and CNOTs. Angles are in radians, and x marks an "
+        "input, after any encoder.",
         shown.head(MOST_PICTURES),
         pictures.circuits,
         collapsed=True,

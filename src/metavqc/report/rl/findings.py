@@ -1,5 +1,6 @@
 """The sentences of the RL report, computed from its cells."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,25 +14,40 @@ from metavqc.report.rl.summary import circuits, leaders
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
 from metavqc.report.words import counted, listed, span, too_few, verdicts, with_preset
 
+MOST_NAMED = 4  # environments in the headlines
+
 
 def headlines(cells: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
     """From all cells, and the main setting's ranking."""
     whole = ranking[ranking.budget == WHOLE]
     if len(whole):
         yield " ".join(overall(whole, ranking[ranking.budget == EARLY]))
-    bests, missed = [], []
-    for members in split(circuits(cells), "environment"):
-        top = leaders(members)
-        best, names = first(top), top.label.unique()
-        who = listed(names) if len(names) < 3 else f"{len(names)} trainers tie"
-        bests.append(f"{best.held_out.point} on {best.environment} ({who})")
-        if best.level is not None and best.held_out.value < best.level:
-            missed.append(f"{best.level:g} on {best.environment}".replace("-", "−", best.level < 0))
-    yield f"The highest mean return on held-out episodes is {listed(bests)}."
-    if missed:
-        yield f"No trainer's mean reaches the level that counts as solved, {listed(missed)}."
+    tops = [leaders(members) for members in split(circuits(cells), "environment")]
+    if len(tops) <= MOST_NAMED:
+        named = cells.setting.nunique() > 1, set(ranking.setting)
+        yield f"The highest mean held-out return is {'; '.join(_best(top, *named) for top in tops)}."
+    else:
+        names = [top.label.iloc[0] if top.label.nunique() == 1 else "a tie" for top in tops]
+        wins = [f"{name} on {count}" for name, count in Counter(names).most_common()]
+        yield f"Of {len(tops)} environments, the highest mean held-out return goes to {listed(wins)}."
+    bests = list(map(first, tops))
+    if idle := [best.task for best in bests if not best.has_learnt]:
+        yield f"No trainer does better than an untrained policy on {listed(idle)}."
+    if missed := [
+        b.task for b in bests if b.has_learnt and b.level is not None and b.held_out.value < b.level
+    ]:
+        yield f"No trainer's mean reaches the return that counts as solved on {listed(missed)}."
     if cells.seeds.min() < FEWEST_SEEDS:
         yield f"{too_few(cells.seeds)} how sure any of this is."
+
+
+def _best(top: pd.DataFrame, are_several: bool, main: set[str]) -> str:
+    """One environment's leaders, with their setting unless it goes without saying."""
+    best, names = first(top), top.label.unique()
+    who = f"by {listed(names)}" if len(names) < 3 else f"where {len(names)} trainers tie"
+    if are_several and top.setting.nunique() == 1 and best.setting not in main:
+        who += f" with {with_preset(best.preset, best.sweep)}"
+    return f"{best.held_out.point} on {best.task}, {who}"
 
 
 def overall(whole: pd.DataFrame, early: pd.DataFrame) -> Iterator[str]:

@@ -10,7 +10,13 @@ from metavqc.report.figures import INK, LINE, MUTED, PANEL, Sheet, fit, label, t
 from metavqc.report.rl.contests import BEHIND, BEST, CLOSE
 
 ACROSS, ROW = 3, 0.175  # environments in a panel; inches
-_SHADES = {BEST: ("#0b5c96", "white"), CLOSE: ("#c6def0", INK), BEHIND: ("#f3f3f3", MUTED)}
+_UNTRAINED = "No better than untrained"
+_SHADES = {
+    BEST: ("#0b5c96", "white"),
+    CLOSE: ("#c6def0", INK),
+    BEHIND: ("#eeeeee", MUTED),
+    _UNTRAINED: ("#fbe3b0", INK),
+}
 
 
 def draw(cells: pd.DataFrame, ranking: pd.DataFrame) -> Sheet:
@@ -19,11 +25,13 @@ def draw(cells: pd.DataFrame, ranking: pd.DataFrame) -> Sheet:
         ranking.assign(panel="Overall"), "wins", "Beats a rival's run", limits=(0, 1)
     )
     sheet.panels[0].axes.axvline(0.5, color=MUTED, lw=0.6, zorder=1)
+    cells = cells.assign(standing=cells.standing.where(cells.has_learnt.astype(bool), _UNTRAINED))
     trainers, environments = list(ranking.label), cells.environment.unique()
     for names in np.array_split(environments, -(-len(environments) // ACROSS)):
         shown = cells[cells.environment.isin(names) & cells.label.isin(trainers)]
         _grid(sheet, shown, trainers, list(names))
-    sheet.key({name: Patch(color=fill) for name, (fill, _) in _SHADES.items()})
+    used = [name for name in _SHADES if name in set(cells.standing)]
+    sheet.key({name: Patch(color=_SHADES[name][0]) for name in used})
     return sheet
 
 

@@ -73,6 +73,7 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "ranked": returns.round(digits),  # as printed, so that an invisible difference is a tie
         "p_max": statistics.mean(bests, digits).within(*limits),
         "held_out": statistics.mean(returns, digits).within(*limits),
+        "has_learnt": round(returns.mean(), digits) > round(run.floor, digits),
         "held_out_median": float(np.median(returns)),
         "held_out_iqm": statistics.interquartile_mean([returns], digits),
         "stability": Estimate(float(bests.std()), digits=max(digits, 2)),  # Eq. 9 divides by N
