@@ -22,7 +22,7 @@ from matplotlib.transforms import Bbox
 from metavqc.report import svg
 
 # Inches. A figure spans a two-column paper, and a panel one of its columns, or a phone.
-WIDTH, PANEL, PAGE = 7.0, 3.5, 8.0
+WIDTH, PANEL, PAGE = 7.0, 3.5, 8.8
 SIZE, TITLE_SIZE, LINE = 7.5, 9.0, 0.135  # points, points and inches
 INK, MUTED, FAINT = "#1a1a1a", "#666666", "#c4c4c4"
 STYLE: dict[Any, Any] = {
@@ -128,7 +128,7 @@ class Sheet:
             self.panels.insert(0, self.panels.pop())
             self.has_key = True
 
-    def arrange(self) -> list[list[tuple[Axes, Bbox]]]:
+    def arrange(self) -> list[dict[Axes, Bbox]]:
         """Places the panels. Returns them in rows, each with its box in inches."""
         rows: list[list[Panel]] = [[]]
         for number, panel in enumerate(self.panels):
@@ -141,11 +141,11 @@ class Sheet:
         self.figure.set_size_inches(max(sum(panel.width for panel in row) for row in rows), top)
         shares = self.figure.dpi_scale_trans + self.figure.transFigure.inverted()
         for row, height in zip(rows, heights, strict=True):
-            left, boxes = 0.0, []
+            left, boxes = 0.0, {}
             for panel in row:
                 corner = left, top - panel.height
                 panel.axes.set_position(panel.inside.translated(*corner).transformed(shares))
-                boxes.append((panel.axes, Bbox.from_bounds(*corner, panel.width, panel.height)))
+                boxes[panel.axes] = Bbox.from_bounds(*corner, panel.width, panel.height)
                 left += panel.width
             placed.append(boxes)
             top -= height
@@ -157,6 +157,7 @@ class Rendered(NamedTuple):
     pdf: bytes
     panels: list[dict[str, Any]]  # each as an SVG of its own, for the page
     has_key: bool
+    pages: int  # of the PDF
 
 
 def render(draw: Callable[[], Sheet], name: str) -> Rendered:
@@ -170,19 +171,26 @@ def render(draw: Callable[[], Sheet], name: str) -> Rendered:
         rows, text = sheet.arrange(), io.StringIO()
         sheet.figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
         drawing = svg.compact(text.getvalue())
-        boxes = {axes: box for row in rows for axes, box in row}
+        boxes = {axes: box for row in rows for axes, box in row.items()}
         parts = svg.split(drawing, [boxes[axes] for axes in sheet.figure.axes])
         panels = [parts[sheet.figure.axes.index(axes)] for axes in boxes]
-        return Rendered(drawing.encode(), _pdf(sheet.figure, rows), panels, sheet.has_key)
+        pages = _pages(rows, sheet.has_key)
+        return Rendered(
+            drawing.encode(), _pdf(sheet.figure, pages), panels, sheet.has_key, len(pages)
+        )
 
 
-def _pdf(figure: Figure, rows: list[list[tuple[Axes, Bbox]]]) -> bytes:
+def _pages(rows: list[dict[Axes, Bbox]], has_key: bool) -> list[dict[Axes, Bbox]]:
     """A figure that is too tall for a paper's page continues on further pages."""
     pages: list[dict[Axes, Bbox]] = [{}]
-    for row in map(dict, rows):
-        if pages[-1] and Bbox.union([*pages[-1].values(), *row.values()]).height > PAGE:
+    for number, row in enumerate(rows):
+        if number > has_key and Bbox.union([*pages[-1].values(), *row.values()]).height > PAGE:
             pages.append({})
         pages[-1] |= row
+    return pages
+
+
+def _pdf(figure: Figure, pages: list[dict[Axes, Bbox]]) -> bytes:
     buffer = io.BytesIO()
     with PdfPages(buffer, metadata={"CreationDate": None}) as pdf:
         for page in pages:
@@ -205,9 +213,14 @@ def text_width(text: str, size: float = SIZE) -> float:
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
 
 
+def _plain(text: str) -> str:
+    """On one line, and with a user's module:Class as the class alone."""
+    return re.sub(r"\b[a-z_][\w.]*:(?=[A-Z])", "", " ".join(text.split()))
+
+
 def fit(text: str, inches: float, size: float = SIZE) -> str:
     """`text` on one line, with its middle left out if it is too wide."""
-    text = shown = " ".join(text.split())
+    text = shown = _plain(text)
     kept = min(len(text) // 2, 60)
     while kept > 1 and text_width(shown, size) > inches:
         kept -= 1
@@ -218,7 +231,7 @@ def fit(text: str, inches: float, size: float = SIZE) -> str:
 def wrap(text: str, inches: float, most: int = 2, size: float = SIZE) -> list[str]:
     """At most `most` lines, broken after spaces, hyphens and colons, and before capitals."""
     lines: list[str] = []
-    for piece in re.split(r"(?<=[ :-])|(?<=[a-z])(?=[A-Z])", " ".join(text.split())):
+    for piece in re.split(r"(?<=[ :-])|(?<=[a-z])(?=[A-Z])", _plain(text)):
         if len(lines) == most or (
             lines and text_width((lines[-1] + piece).strip(), size) <= inches
         ):

@@ -22,7 +22,7 @@ Rules = Mapping[str, str]  # up to two columns that are drawn across each panel,
 Scale = Literal["linear", "log", "even"]  # even: the values that occur stand evenly apart
 
 ROW = 0.155  # inches
-MOST_ROWS = 40  # in a panel; more continue in another
+MOST_ROWS, MOST_FRAMES = 40, 24  # in a panel; more continue in another
 _GRAIN = 360  # places in an inch; finer ones would only swell the PDF
 FEW_POINTS = 9  # a line of fewer has a dot at each
 MOST_SEEDS = 20  # drawn one by one
@@ -136,8 +136,8 @@ def lines(
     """Small multiples: each cell's Curve in a frame of its own, on its panel's scales."""
     sheet = Sheet()
     for members in split(cells, "panel"):
-        for start in range(0, len(members), MOST_ROWS):
-            shown = members.iloc[start : start + MOST_ROWS]
+        for start in range(0, len(members), MOST_FRAMES):
+            shown = members.iloc[start : start + MOST_FRAMES]
             _multiples(
                 sheet, shown, list(shown[curve]), (x, y), scale, _rule_values(shown, rules or {})
             )
@@ -160,12 +160,17 @@ def _multiples(
     heights = [np.r_[c.low, c.high] if len(c.x) < FEW_POINTS else c.y for c in curves]
     to_y, y_ticks = _scale(np.concatenate([[value for _, value in rules], *heights]), "linear")
     left = 0.3 + max(map(text_width, y_ticks.values()))
+    fewest = 2 if len(cells) <= 8 else 3
     for across in range(3 if len(cells) in (5, 6, 9) else min(len(cells), 4), 0, -1):
         pitch = (PANEL - left - 0.07) / across
         names = [wrap(name, pitch - 0.1) for name in cells.label]
-        if across < 3 or not any("…" in line for name in names for line in name):
+        if across <= fewest or not any("…" in line for name in names for line in name):
             break
-    width, height, head = pitch - 0.08, min(0.8 * pitch, 0.9), LINE * max(map(len, names)) + 0.07
+    width, height, head = (
+        pitch - 0.08,
+        min(0.8 * pitch, 0.9 if len(cells) <= 8 else 0.55),
+        LINE * max(map(len, names)) + 0.07,
+    )
     bottom = math.ceil(len(cells) / across) * (head + height)
     axes = sheet.canvas(first(cells).panel, bottom + 0.33)
     frames, grid, traces, bands = [], [], [], []

@@ -57,7 +57,7 @@ class Table:
         titles = [_two_lines(title) for title in self.rows.columns[outer:]]
         # The characters across, once every cell is wrapped as far as it can be.
         columns = zip(map(" ".join, titles), *(line[outer:] for line in shown), strict=True)
-        narrowest = sum(2 + max(map(len, " ".join(column).split())) for column in columns)
+        narrowest = sum(2 + min(max(map(len, " ".join(column).split())), 12) for column in columns)
         return {
             "titles": titles,
             "groups": [(heading, [line[outer:] for line in lines]) for heading, lines in groups],

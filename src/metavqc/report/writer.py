@@ -114,6 +114,7 @@ class Writer:
         self._write(f"figures/{name}.pdf", drawn.pdf)
         is_long = len(drawn.panels) > 7 and self.part != "lead"
         block = self._exhibit("figure", name, title, caption, cells, collapsed or is_long)
+        block["pages"] = drawn.pages
         if len(drawn.svg) > MOST_BYTES[collapsed]:
             block["linked"] = f"its {len(drawn.panels):,} panels would swamp this page"
         if not block["linked"]:
