@@ -260,7 +260,7 @@ def test_names_stay_text(built):
     classes = {row["Class"] for row in rows_of(reports / "classification/tables/table_3.csv")}
     assert classes == {"'=1+1", *ODD_CLASSES[1:]}
     drawing = ElementTree.parse(reports / "classification/figures/confusion.svg")
-    assert set(ODD_CLASSES) <= {text.partition(": ")[2] for text in drawing.getroot().itertext()}
+    assert set(ODD_CLASSES) <= {text.split(": ")[-1] for text in drawing.getroot().itertext()}
     assert all(re.fullmatch(r"[\w.]+", file.name) for file in reports.rglob("*"))
 
 

@@ -180,7 +180,7 @@ def test_no_order_depends_on_that_of_the_keys(report):
 
 def test_twenty_of_a_users_optimizers_get_twenty_colours():
     names = [f"mine:Own{number}" for number in range(20)]
-    assert len(set(figures.colours([*names, "pso", "pso-80", "sa"]))) == 22
+    assert len(set(figures.colours([*names, "pso", "pso-80", "pso-mine", "sa"]))) == 23
 
 
 def classifier(method, val, test, *, data=(), groups=None, config=(), **record):
@@ -252,6 +252,12 @@ def test_a_task_is_printed_by_its_title_and_keyed_by_its_name(report):
         == list(json.loads((made.out / "metrics.json").read_text()))
         == ["mnist"]
     )
+
+
+def test_padding_is_not_counted_as_features(report):
+    run = classifier("adam", 90, 90, features=2, features_read=[1, 2, 7])
+    row = report("classification", [run]).table("gates").iloc[0]
+    assert (row["Features read"], row["Features given"]) == (1, 2)
 
 
 def interval(made):

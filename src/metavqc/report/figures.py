@@ -19,7 +19,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
 
-from metavqc.report import svg
+from metavqc.report import svg, words
 
 # Inches. A figure spans a two-column paper, and a panel one of its columns, or a phone.
 WIDTH, PANEL, PAGE = 7.0, 3.5, 8.8
@@ -68,7 +68,7 @@ _COLOURS = {
 def colours(names: Iterable[str]) -> list[str]:
     """A built-in method's colour is the same everywhere. Each other name gets one of its own."""
     names = list(names)
-    known = {name: _COLOURS.get(name.partition("-")[0]) for name in names}
+    known = {name: _COLOURS.get(words.family(name) or name) for name in names}
     for number, name in enumerate(sorted(name for name in known if not known[name])):
         hue = (0.78 + 0.382 * number) % 1  # the golden angle keeps any number of hues apart
         known[name] = to_hex(colorsys.hls_to_rgb(hue, (0.42, 0.3, 0.52)[number % 3], 0.65))

@@ -15,7 +15,16 @@ from metavqc.store.runs import read_curve, read_record
 Row = dict[str, Any]
 SPLIT_SCORES = ("accuracy", "balanced_accuracy", "auc", "samples")
 _HARDWARE = (
-    *("fold", "trained_noise", "trained_shots", "noise_scale", "samples", "missing", "episodes"),
+    *(
+        "fold",
+        "trained_noise",
+        "trained_shots",
+        "noise_scale",
+        "samples",
+        "groups",
+        "missing",
+        "episodes",
+    ),
     *("accuracy", "balanced_accuracy", "ideal_accuracy", "majority_accuracy"),
     *("return", "ideal_return", "random_return", "threshold", "agreement", "expectation_error"),
     *("qubits", "two_qubit_gates", "depth", "calibration"),
@@ -96,7 +105,7 @@ def _classification(record: Row) -> Iterator[Row]:
         **{f"{s}_{name}": record[s][name] for s in ("val", "test") for name in SPLIT_SCORES},
         **_pick(record, "train_best", "train_samples", "parameters", "two_qubit_gates"),
         **_pick(record, "qubits", "gates", "effective_gates"),
-        "features_read": None if config["control"] else len(record["features_read"]),
+        "features_read": None if config["control"] else _features_read(record),
         "title": record["dataset"],
         "public": record["public"],
         **_pick(config, "optimizer", "control"),
@@ -104,6 +113,11 @@ def _classification(record: Row) -> Iterator[Row]:
         "searched": config["search"] is not None,
         "spent_evaluations": record["evaluations"],
     }
+
+
+def _features_read(record: Row) -> int:
+    """Data with fewer features than the circuit has inputs is padded at the end."""
+    return sum(index < record["features"] for index in record["features_read"])
 
 
 def _hardware(record: Row) -> Iterator[Row]:

@@ -32,30 +32,30 @@ _PRESETS = {
 }
 
 
+def family(key: str) -> str:
+    """The built-in method behind "pso" or "pso-80", and "" for a name that the user gave."""
+    name, _, size = key.partition("-")
+    return name if name in _METHODS and (not size or size[0].isdecimal()) else ""
+
+
 def method_name(key: str) -> str:
     """The name in print: "pso-80" is "PSO 80". A user's own name stays as it was typed."""
-    family, _, size = key.partition("-")
-    if not family or family not in _METHODS:
-        return key
-    return f"{_METHODS[family][0]} {size.replace('-', ' ')}".strip()
+    return " ".join([_METHODS[family(key)][0], *key.split("-")[1:]]) if family(key) else key
 
 
 def glossary(methods: Iterable[str], presets: Iterable[str]) -> dict[str, str]:
     """What the built-in names among these stand for."""
     terms = {f"{name} preset": _PRESETS[name] for name in _PRESETS if name in set(presets)}
-    for key in sorted(set(methods), key=method_order):
-        family, *sizes = key.split("-")
-        if family and family in _METHODS:
-            terms[method_name(key)] = _METHODS[family][1]
-            if sizes and sizes[0].isdecimal() and family in ("pso", "random"):
-                terms[method_name(key)] += f", on {sizes[0]} numbers that choose the gates"
+    for key in filter(family, sorted(set(methods), key=method_order)):
+        terms[method_name(key)] = _METHODS[family(key)][1]
+        if family(key) in ("pso", "random") and "-" in key:
+            terms[method_name(key)] += f", on {key.split('-')[1]} numbers that choose the gates"
     return terms
 
 
 def method_order(key: str) -> tuple[int, int, str]:
     """The papers' optimizers first, then the others, then the controls."""
-    family = key.partition("-")[0]
-    return list(_METHODS).index(family if family in _METHODS else ""), len(key), key
+    return list(_METHODS).index(family(key)), len(key), key
 
 
 def preset_order(name: str) -> tuple[bool, int, str]:

@@ -214,9 +214,9 @@ def _circuits(writer: Writer, cells: pd.DataFrame) -> None:
     main = pd.concat([of_paper(members, published.SEARCH), members]).head(1)
     rest = members.drop(main.index).query("optimizer != 'random'").head(MOST_CIRCUITS)
     caption = (
-        f"{words.whose(members.seed)}. Angles are in radians. One marked x is linear in that "
-        "input, and one marked f in a formula that is given below. The counts leave out the "
-        "rotations that read inputs."
+        f"{words.whose(members.seed)}. Angles are in radians. An x stands for a linear function of "
+        "that input, and an f for one of the formula below. The counts leave out the rotations "
+        "that read inputs."
     )
     writer.figure("circuit", "A trained circuit", caption, main, pictures.circuits)
     title = "The other methods' circuits"
@@ -256,9 +256,9 @@ def _predictions(writer: Writer, cells: pd.DataFrame) -> None:
     writer.figure(
         "roc",
         "ROC curves on the test split",
-        "The paper's two methods, and each other preset's circuit and the control that lead on "
-        "validation data. Curves are averaged over seeds, and over one-vs-rest curves where there "
-        "are more than two classes.",
+        "Of each preset, the circuit that leads on validation data or the paper's own methods, and "
+        "the leading control. Curves are averaged over runs, and over one-vs-rest curves where "
+        "there are more than two classes.",
         shown.assign(panel=shown.task, roc=shown.predictions.map(pictures.mean_roc)),
         partial(plots.lines, curve="roc", x="False positive rate", y="True positive rate"),
         collapsed=True,

@@ -56,7 +56,12 @@ def confusions(cells: pd.DataFrame) -> Sheet:
     for cell in cells.itertuples():
         counts, classes = cell.test_confusions.mean(0), len(cell.class_names)
         ticks = np.arange(0, classes, -(-classes // 12))
-        names = [fit(f"{tick}: {cell.class_names[tick]}", 1.0) for tick in ticks]
+        names = below = [fit(cell.class_names[tick], 1.0) for tick in ticks]
+        if len(ticks) * (max(map(text_width, names)) + 0.05) > 2:  # too wide to stand side by side
+            names, below = (
+                [f"{t}: {name}" for t, name in zip(ticks, names, strict=True)],
+                list(map(str, ticks)),
+            )
         left = max(map(text_width, names)) + 0.35
         height = min(0.25 * classes, 2.1)
         axes = sheet.panel(f"{cell.task}: {cell.label}", height, left=left, bottom=0.45)
@@ -71,7 +76,7 @@ def confusions(cells: pd.DataFrame) -> Sheet:
                 text,
                 color="white" if shares[row, column] > 0.6 else INK,
             )
-        axes.set_xticks(ticks + 0.5, map(str, ticks))
+        axes.set_xticks(ticks + 0.5, below)
         axes.set_yticks(ticks + 0.5, names)
         axes.set(xlabel="Predicted class", ylabel="True", ylim=(classes, 0))
         axes.tick_params(length=0)

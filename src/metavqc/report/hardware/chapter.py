@@ -19,9 +19,10 @@ SUMMARY = (
     *("title", "trained_on", "trained_sweep"),
 )
 EMULATED = "An emulated device is a noise model on a simulator, not the device itself."
-INTERVALS = (
-    "The 95% intervals cover sampling error, and the spread over seeds if there are several."
-)
+INTERVALS = {
+    "classifier": "The 95% intervals cover sampling error, and the spread over seeds if any.",
+    "policy": "The 95% intervals are over seeds, or over episodes where there is one seed.",
+}
 IDEAL = (
     "Ideal rows use exact expectations, and count the CNOTs in the light cone. The Z error is the "
     "mean distance of a measured expectation from the ideal one."
@@ -69,7 +70,7 @@ def _results(writer: Writer, cells: pd.DataFrame) -> None:
         writer.figure(
             axis.lower(),
             f"Each {model}'s ideal circuit against each device",
-            f"{_sizes(members)} {INTERVALS} {EMULATED}",
+            f"{_sizes(members)} {INTERVALS[model]} {EMULATED}",
             members.assign(panel=members.task),
             partial(
                 plots.dots,
@@ -117,10 +118,15 @@ def _results(writer: Writer, cells: pd.DataFrame) -> None:
         "majority_accuracy": "Majority class",
     }
     title = "{}, native two-qubit gates and depth on each device"
-    caption = f"{IDEAL} {INTERVALS} {EMULATED}"
+    captions = {model: f"{IDEAL} {INTERVALS[model]} {EMULATED}" for model in MODELS}
     classifiers, policies = (cells[cells.model == model] for model in MODELS)
     writer.table(
-        "devices", title.format("Accuracy"), caption, classifiers, columns | SIZES, labels=3
+        "devices",
+        title.format("Accuracy"),
+        captions["classifier"],
+        classifiers,
+        columns | SIZES,
+        labels=3,
     )
     columns = {
         "task": "Environment",
@@ -132,7 +138,9 @@ def _results(writer: Writer, cells: pd.DataFrame) -> None:
         "return": "Return",
         "ideal_return": "Its circuit, ideal",
     }
-    writer.table("policies", title.format("Return"), caption, policies, columns | SIZES, labels=3)
+    writer.table(
+        "policies", title.format("Return"), captions["policy"], policies, columns | SIZES, labels=3
+    )
 
 
 def _sweep(writer: Writer, lines: pd.DataFrame, model: str, name: str) -> None:
@@ -140,7 +148,7 @@ def _sweep(writer: Writer, lines: pd.DataFrame, model: str, name: str) -> None:
     writer.figure(
         prefix + name,
         f"{axis} against {name}, emulated",
-        f"Each point is one draw of shots, so a small step is chance. {INTERVALS} {EMULATED}",
+        f"A small step is the luck of the shots. {INTERVALS[model]} {EMULATED}",
         lines,
         partial(
             plots.lines, curve="curve", x=along, y=axis, scale="even", rules={"baseline": baseline}
@@ -159,7 +167,7 @@ def _sources(writer: Writer, cells: pd.DataFrame) -> None:
             "table_4",
             "Accuracy of PSO 80 on devices, beside the paper's Table 4",
             f"Ours: {_sizes(theirs)} Published: {published.SAMPLES} test samples and "
-            f"{published.SHOTS:,} shots. {INTERVALS} {EMULATED}",
+            f"{published.SHOTS:,} shots. {INTERVALS['classifier']} {EMULATED}",
             table,
             {c: c for c in table.columns.drop("runs")} | {"source": "Source", "task": "Data set"},
             collapsed=False,

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from metavqc.report import figures, proportions, statistics, words
-from metavqc.report.cells import Order, first, ordered, split, summarise
+from metavqc.report.cells import Order, first, mean_size, ordered, split, summarise
 from metavqc.report.runs import hardware_row
 from metavqc.report.statistics import Estimate
 
@@ -39,7 +39,6 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
     noisy = f", trained for emulated {row.trained_on}" * bool(row.trained_on)
     name = words.method_name(row.method)
     trained = f"{name} ({setting}){noisy}"
-    sizes = seeds[["two_qubit_gates", "depth"]].astype(float).dropna(axis=1).mean()
     counts = row[["shots", "samples", "episodes"]].dropna()
     return {
         "task": row.title,
@@ -55,7 +54,7 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "calibration": list(seeds.calibration.unique()),
         **{name: int(count) for name, count in counts.items()},
         **seeds[["agreement", "expectation_error"]].astype(float).mean(),
-        **{name: Estimate(size, digits=int(len(seeds) > 1)) for name, size in sizes.items()},
+        **{size: mean_size(seeds[size]) for size in ("two_qubit_gates", "depth")},
         **(_returns(seeds) if row.model == "policy" else _accuracies(seeds)),
     }
 
@@ -66,7 +65,7 @@ def _accuracies(seeds: pd.DataFrame) -> dict[str, Any]:
     scores = (seeds.groupby("seed").accuracy.mean() if folds > 1 else seeds.accuracy).to_numpy(
         float
     )
-    score = proportions.proportion(scores, first(seeds).samples * folds)
+    score = proportions.proportion(scores, seeds.groups.fillna(seeds.samples).mean() * folds)
     means = seeds[["ideal_accuracy", "majority_accuracy"]].astype(float).mean()
     return {
         **means,
