@@ -29,13 +29,13 @@ def typical(function, seconds=0.4):
 
 
 def alternating(*functions, seconds=0.3):
-    """The median seconds of each warm call. They take turns, so that noise falls on all alike."""
+    """The least seconds of each warm call. They take turns, so that noise falls on all alike."""
     for function in functions:
         function()
-    rounds = []
-    while len(rounds) < 3 or sum(map(sum, rounds[-1:])) * len(rounds) < seconds:
+    rounds, end = [], time.perf_counter() + seconds
+    while len(rounds) < 5 or time.perf_counter() < end:
         rounds.append([once(function)[1] for function in functions])
-    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+    return [min(column) for column in zip(*rounds, strict=True)]
 
 
 def duration(seconds):

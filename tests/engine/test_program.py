@@ -1,5 +1,7 @@
 import dataclasses
+import graphlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -206,3 +208,13 @@ def test_the_kernel_cache_sees_an_edited_callee_and_survives_damage(tmp_path):
         path.write_bytes(path.read_bytes()[:100])
     assert run(2) == ["2", "0"]
     assert run(2, cache="metavqc/caller.py/unwritable") == ["2", "0"]
+
+
+@pytest.mark.parametrize("folder", ["engine", "circuits"])
+def test_no_imports_form_a_circle(folder):
+    """Imports inside functions and for annotations count too."""
+    imports = {}
+    for path in Path(metavqc.__file__).parent.glob(f"{folder}/*.py"):
+        found = re.findall(rf"from metavqc\.{folder}(?:\.(\w+)| import (.*))", path.read_text())
+        imports[path.stem] = [name for pair in found for name in "".join(pair).split(", ")]
+    assert set(graphlib.TopologicalSorter(imports).static_order()) == set(imports)
