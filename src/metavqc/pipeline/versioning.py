@@ -27,13 +27,12 @@ def track(data: Iterable[Path], read: Iterable[str]) -> list[str]:
     now = {str(p): _stamp(p) for p in sorted(paths) if p.suffix not in (".dvc", ".partial")}
     then = files.read_json(_TRACKED) if _TRACKED.exists() else {}
     changed = [path for path in now if now[path] != then.get(path)]
-    if not changed:
-        return []
     notes = []
-    if _git(
-        "--literal-pathspecs", "rm", "-r", "-f", "--cached", "--ignore-unmatch", "--", *changed
-    ):
+    untrack = ("--literal-pathspecs", "rm", "-r", "-f", "--cached", "--ignore-unmatch", "--")
+    if now and _git(*untrack, *now):
         notes.append("Moved data files from git to DVC. Earlier commits still hold them.")
+    if not changed:
+        return notes
     command = [sys.executable, "-P", "-m", "dvc", "add", "--no-relink", "--", *changed]
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
