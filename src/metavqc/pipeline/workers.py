@@ -3,6 +3,7 @@
 They live as long as one Snakemake command, and there are no more of them than jobs run at once.
 """
 
+import atexit
 import contextlib
 import os
 import socketserver
@@ -38,12 +39,19 @@ def serve(jobs: Iterable[Job]) -> None:
             status = _run(worker, name, log)
             if status == b"0":
                 waiting.append(worker)
+            else:
+                worker.communicate()
             with contextlib.suppress(BrokenPipeError):  # the job was cancelled
                 self.wfile.write(status)
 
     class Server(socketserver.ThreadingUnixStreamServer):
         daemon_threads = True
         request_queue_size = 1024
+
+    @atexit.register
+    def dismiss() -> None:
+        for worker in [worker for waiting in idle.values() for worker in waiting]:
+            worker.communicate()  # it ends with its input
 
     with contextlib.suppress(OSError):  # not every file system has sockets
         with contextlib.suppress(FileNotFoundError):
