@@ -167,8 +167,24 @@ classification:
         hs: {bandwidth: 0.05}
         spsa: {sigma: 0.03, learning_rate: 0.1}
         adam: {learning_rate: 0.01, epochs: 30}
-      default_method: cma
+      default_method: lbfgs
+      controls: [unentangled]                    # further methods, made from the default one
       methods:
+        lbfgs:
+          optimizer: lbfgs
+          circuit: {ansatz: pairs, qubits: 16}
+          evaluations: 5600
+          weighted_sum:                          # cross-validation on the training split picks an option
+            folds: 4
+            options:
+              - {qubits: 1, decay: 1, spread: 1}
+              - {qubits: 2, decay: 0.03, spread: 1}
+              - {decay: 2}
+              - {decay: 0.5}
+              - {decay: 0.15}
+              - {decay: 0.01}
+              - {decay: 0.06, spread: 6}
+              - {decay: 0.04, spread: 12}
         cma: {optimizer: cma, settings: {spread: 0.2}}
         random: {optimizer: random, settings: {spread: 0.1}}
         pso-80-refined:                          # the paper's search, then its angles and scales
@@ -198,7 +214,7 @@ classification:
 hardware:
   classifiers:                         # preset: methods, as named under `classification`
     paper: [pso-80, adam]
-    tuned: [cma]
+    tuned: [lbfgs]
   policies:                            # the same, as named under `rl`
     garnet: [noisy, noiseless]
   champions: 1                         # how many of the classification seeds, lowest first

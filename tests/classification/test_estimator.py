@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from metavqc import CircuitClassifier, UserError
 
 
-@parametrize_with_checks([CircuitClassifier(features=4, evaluations=400)])
+@parametrize_with_checks([CircuitClassifier(features=4, evaluations=100)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -27,4 +27,6 @@ def test_it_takes_images_and_text_labels():
 
 def test_too_many_classes_are_refused():
     with pytest.raises(UserError, match="25 classes are more than the limit of 24"):
-        CircuitClassifier().fit(np.random.default_rng(0).random((100, 3)), np.arange(100) % 25)
+        CircuitClassifier(optimizer="cma").fit(
+            np.random.default_rng(0).random((100, 3)), np.arange(100) % 25
+        )

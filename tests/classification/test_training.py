@@ -32,6 +32,7 @@ METHODS = [
     ("tuned", "cma", {}),
     ("tuned", "pso-80-refined", {"refine.evaluations": 200}),
 ]
+DEFAULT = [("tuned", "lbfgs", {})]
 CONTROLS = [("paper", "logistic", {}), ("tuned", "svc", {})]
 
 
@@ -51,7 +52,7 @@ def test_every_optimizer_searches_for_gates_on_the_same_budget(trained, name):
     assert run.record["train_best"] > 0.65  # the majority class has 0.627
 
 
-@pytest.mark.parametrize(("preset", "method", "changes"), METHODS + CONTROLS)
+@pytest.mark.parametrize(("preset", "method", "changes"), METHODS + DEFAULT + CONTROLS)
 def test_the_test_split_changes_nothing_fitted_or_chosen(
     section, tmp_path, preset, method, changes
 ):
@@ -98,7 +99,7 @@ def test_a_stopped_run_resumes_to_the_same_result(
     assert fitted(other) == fitted(train(config, flipped, None))
 
 
-@pytest.mark.parametrize(("preset", "method", "changes"), METHODS + CONTROLS)
+@pytest.mark.parametrize(("preset", "method", "changes"), METHODS + DEFAULT + CONTROLS)
 def test_a_stored_run_verifies_and_keeps_its_samples(setup, tmp_path, preset, method, changes):
     config, features = setup(preset, method, changes)
     run = train(config, features, None)
@@ -112,7 +113,7 @@ def test_a_stored_run_verifies_and_keeps_its_samples(setup, tmp_path, preset, me
 
 @pytest.mark.parametrize(
     ("preset", "method", "changes"),
-    [*METHODS, ("tuned", None, {"data.classes": "1,4,7", "data.features": 4})],
+    [*METHODS, ("tuned", "cma", {"data.classes": "1,4,7", "data.features": 4})],
 )
 def test_verify_catches_an_error_of_lowering(setup, tmp_path, monkeypatch, preset, method, changes):
     config, features = setup(preset, method, changes, "digits")
@@ -149,7 +150,7 @@ def test_the_record_describes_the_champion(setup):
     [
         ("paper", None, {}, 0.15),
         ("paper", "adam", {"settings.epochs": 1, "circuit.layers": 1}, 0),
-        ("tuned", None, {"evaluations": 800, "data.features": 16}, 0.85),
+        ("tuned", "cma", {"evaluations": 800, "data.features": 16}, 0.85),
     ],
 )
 def test_ten_classes_need_no_more_settings(trained, preset, method, changes, floor):
@@ -164,7 +165,7 @@ def test_ten_classes_need_no_more_settings(trained, preset, method, changes, flo
 
 
 def test_separate_circuits_keep_their_own_outputs_side_by_side(setup):
-    config, features = setup("tuned", changes={"data.classes": "1,4,7"}, dataset="digits")
+    config, features = setup("tuned", "cma", {"data.classes": "1,4,7"}, "digits")
     joined = Classifier.from_run(train(config, features, None)).fitted
     fours = {key: (features[key] == 1).astype(int) for key in ("train_y", "val_y", "test_y")}
     alone = Classifier.from_run(train(config, features | fours, None)).fitted

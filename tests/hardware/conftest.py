@@ -31,7 +31,7 @@ def trained(tmp_path_factory):
         "adam": "wdbc --preset paper --optimizer adam --set settings.epochs=3",
         "tuned": "wdbc --preset tuned --set evaluations=300",
         "three": "digits --preset paper --classes 0,1,2 --set evaluations=500",
-        "tuned three": "digits --preset tuned --classes 0,1,2 --set evaluations=200",
+        "tuned three": "digits --optimizer cma --classes 0,1,2 --set evaluations=200",
         "control": "wdbc --preset paper --optimizer majority",
     }
     policies = {

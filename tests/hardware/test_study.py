@@ -82,7 +82,7 @@ def test_a_run_of_the_study(cli, trained):
         devices=["garnet", "cepheus"], samples=20, shots_sweep=[16, 1024], noise_sweep=[0, 1, 8]
     )
     record = study.run(config, folder, features).record
-    assert (record["dataset"], record["preset"], record["method"]) == ("wdbc", "tuned", "cma")
+    assert (record["dataset"], record["preset"], record["method"]) == ("wdbc", "tuned", "lbfgs")
     assert Config.parse(record["config"]) == config
 
     def rows(sweep, device):

@@ -53,7 +53,13 @@ def test_a_run_stops_at_a_threshold_that_its_champion_holds():
         (metavqc.train_policy, POLE, "steps", 200_000, {}),
         (metavqc.train_policy, POLE, "steps", 40_000, {"shots": 8, "max_steps": 20}),
         (metavqc.train_classifier, "wdbc", "evaluations", 1010, {"preset": "paper"}),
-        (metavqc.train_classifier, "digits", "evaluations", 500, {"classes": [1, 2, 3]}),
+        (
+            metavqc.train_classifier,
+            "digits",
+            "evaluations",
+            500,
+            {"classes": [1, 2, 3], "optimizer": "cma"},
+        ),
         (metavqc.train_classifier, "wdbc", "epochs", 6, {"optimizer": "adam"}),
     ],
 )
@@ -125,7 +131,9 @@ def test_the_curve_holds_held_out_scores_that_steer_nothing(monkeypatch):
     assert 10 <= np.isfinite(scores).sum() <= 20 and scores[-1] == policy.record["held_out"]
     monkeypatch.setattr(EnvironmentProblem, "validate", lambda *_: -1.0)
     assert metavqc.train_policy(POLE, steps=1_000_000).record == policy.record
-    model = metavqc.train_classifier("digits", classes=[3, 5, 8], evaluations=1500, features=8)
+    model = metavqc.train_classifier(
+        "digits", classes=[3, 5, 8], evaluations=1500, features=8, optimizer="cma"
+    )
     scores = np.array(model.run.curve["validation"])
     assert np.isfinite(scores).sum() == 20
     assert scores[-1] == model.record["val"]["balanced_accuracy"]

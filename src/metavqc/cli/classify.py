@@ -133,7 +133,7 @@ def _print_scores(records: list[dict[str, Any]]) -> None:
         aucs = [record[split]["auc"] for record in records]
         hits = sum(c[r["majority_class"]].sum() for c, r in zip(confusions, records, strict=True))
         accuracy = proportions.proportion([confusion.trace() / samples], groups or samples)
-        balanced = proportions.balanced_accuracy(scaled[None])
+        balanced = proportions.balanced_accuracy(scaled[None], scaled.sum(axis=1))
         heading = f"{name}, {samples:,} samples" + (f", {groups:,} groups" if groups else "")
         for score, estimate, floor in (
             ("accuracy", accuracy, hits / samples),

@@ -10,7 +10,17 @@ import numpy as np
 
 from metavqc.engine.elementary import cos_sin
 from metavqc.engine.jit import inline, kernel, routine
-from metavqc.engine.lanes import WIDTH, Lanes, aligned_rows, copy, count_bits, load, splat, store, turn
+from metavqc.engine.lanes import (
+    WIDTH,
+    Lanes,
+    aligned_rows,
+    copy,
+    count_bits,
+    load,
+    splat,
+    store,
+    turn,
+)
 from metavqc.engine.streams import _mix, binomial
 
 # ROTATE and FIXED build up one qubit's transfer matrix. OPEN, APPLY and MEASURE use it up.

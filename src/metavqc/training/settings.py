@@ -21,10 +21,14 @@ class AdamSettings(Optimizer.Settings):
     spread: Annotated[float, Field(ge=0, le=100)] | None = None  # None: uniform angles
 
 
+class LbfgsSettings(Settings):
+    history: int = Field(10, ge=1, le=100)  # the steps from which curvature is estimated
+
+
 class Training(Evaluation):
     """Keys that any layer of a preset may give."""
 
-    GRADIENT: ClassVar[dict[str, type[Optimizer.Settings]]] = {}  # the study's gradient trainers
+    GRADIENT: ClassVar[dict[str, type[Settings]]] = {}  # the study's trainers that are not ask/tell
 
     seconds: Annotated[float, Field(gt=0)] | None = None  # the budget, in place of the study's own
     stop_at: float | None = None  # a fitness

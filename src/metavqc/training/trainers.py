@@ -1,6 +1,9 @@
-"""Trainers: any ask/tell optimizer, and Adam for a problem that has a derivative."""
+"""Trainers: any ask/tell optimizer, and Adam and L-BFGS for a problem that has a derivative."""
 
+import contextlib
+import functools
 import math
+import sys
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +16,7 @@ from metavqc.optimizers import optimizer
 from metavqc.training.genomes import Candidate, Genome
 from metavqc.training.loop import Loop, Trainer
 from metavqc.training.problem import FITNESS, Problem
-from metavqc.training.settings import AdamSettings
+from metavqc.training.settings import AdamSettings, LbfgsSettings
 
 _BETA1, _BETA2 = 0.9, 0.999
 
@@ -79,5 +82,39 @@ def adam(problem: Differentiable, given: Mapping[str, Any], epoch_cost: int) -> 
         state = np.concatenate([genome.x0 + start, np.zeros(2 * dims)])
         while not loop.over:
             state = loop.update(genome, run_epoch, state)
+
+    return train
+
+
+def one_thread() -> contextlib.AbstractContextManager:
+    """For BLAS, whose threaded sums round differently with each number of threads."""
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them is slow, and only a new import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def lbfgs(problem: Differentiable, given: Mapping[str, Any], loss: str) -> Trainer:
+    """SciPy's L-BFGS, where fitness is the negated `loss`. An evaluation includes its gradient."""
+    from scipy.optimize import minimize
+
+    history, rows = LbfgsSettings.parse(given).history, np.arange(problem.samples)
+
+    def train(loop: Loop, genome: Genome) -> None:
+        def total_loss(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            if not (fitness := loop.score(genome, vector[None])):
+                raise StopIteration
+            model, w = Candidate(genome, vector).decode()
+            slopes = genome.vjp(vector, problem.gradient(model, w, rows, loss, np.uint64(0)))
+            return -len(rows) * fitness[0], -len(rows) * slopes
+
+        options = {"maxcor": history, "maxfun": 2**30, "maxiter": 2**30, "ftol": 1e-7}
+        with contextlib.suppress(StopIteration), one_thread():
+            minimize(total_loss, genome.x0, jac=True, method="L-BFGS-B", options=options)
 
     return train

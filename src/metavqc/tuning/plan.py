@@ -9,7 +9,7 @@ from pydantic import Field
 
 from metavqc.errors import UserError
 from metavqc.params import section_class
-from metavqc.schema import Seeds, Settings, nest
+from metavqc.schema import Seeds, Settings, merge, nest
 from metavqc.studies.layers import Layer, Values, collapse
 from metavqc.studies.presets import Section
 from metavqc.tuning.space import BRACKETED, Range, Space, bracket
@@ -77,7 +77,9 @@ def plan_search(
 ) -> Search:
     """Without a space, a grid brackets the preset's settings."""
     preset, overrides = preset.strip().lower(), overrides or {}
-    method, layers = section.choose(preset, problem, optimizer, overrides)
+    # The default method may give way to one that has the settings which vary.
+    varied = {key: v.low if isinstance(v, Range) else v[0] for key, v in (space or {}).items()}
+    method, layers = section.choose(preset, problem, optimizer, merge(overrides, nest(varied)))
     start = section.configure(layers, problem, overrides, preset=preset)
     search = Search.parse(
         {

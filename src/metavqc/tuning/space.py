@@ -20,6 +20,7 @@ BRACKETED = {
     "cma": ("population", "sigma"),
     "spsa": ("population", "sigma", "learning_rate"),
     "hybrid": ("population", "sigma"),
+    "lbfgs": ("history",),
     "adam": ("learning_rate", "batch_size"),
     "logistic": ("c",),
     "svc": ("c",),

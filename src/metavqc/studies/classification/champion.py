@@ -42,6 +42,9 @@ class Champion:
             w = np.concatenate([matrix, arrays["control_intercepts"]], axis=None)
             return cls(Model(None, encoder, Linear(*matrix.shape)), w)
         program = Program.from_arrays(arrays)
+        if "linear" in arrays:
+            head = Linear(program.outputs, arrays["linear"].shape[1])
+            return cls(Model(program, head=head), arrays["linear"].ravel())
         if "head" in arrays:
             return cls(Model(program, head=Affine(program.outputs)), arrays["head"].ravel())
         return cls(Model(program, head=Born()), np.empty(0))

@@ -9,12 +9,13 @@ from metavqc.classification.data.spec import FeatureSpec
 from metavqc.models.settings import unused_by_circuit
 from metavqc.schema import AnyCase, Name, Settings, unknown
 from metavqc.studies.layers import REFINER
-from metavqc.training.settings import AdamSettings, Loss, RunConfig, Training
+from metavqc.training.settings import AdamSettings, LbfgsSettings, Loss, RunConfig, Training
 
-ADAM = "adam"
-ANSATZES = ("encoding", "ring", "reupload")
+ADAM, LBFGS = "adam", "lbfgs"
+ANSATZES = ("encoding", "ring", "reupload", "pairs")
 SLOTS = 4  # genes for one gate: its kind, target, control and angle
-MAX_QUBITS, MAX_UPLOADS = 24, 4096
+MAX_QUBITS, MAX_UPLOADS, MAX_PAIRED_LAYERS = 24, 4096, 8
+_OF_TEMPLATES = ("readout", "input_scales", "output_scale", "multiclass", "refine")
 
 Evaluations = Annotated[int, Field(ge=1, le=100_000_000)]
 
@@ -27,7 +28,7 @@ class CircuitSpec(Settings):
     qubits: int = Field(8, ge=1, le=MAX_QUBITS)
     layers: int | None = Field(None, ge=1, le=32)  # None: 1, or a user's function's own default
     entangle: bool = True  # False drops every gate on several qubits, as a control
-    # These two follow from other settings. Without PCA, the features are known only in training.
+    # These two follow from other settings. Nothing is compiled ahead if `features` is None.
     features: Annotated[int, Field(ge=1)] | None = 8
     scaled: bool = False  # whether each upload has a trainable scale
 
@@ -46,6 +47,8 @@ class CircuitSpec(Settings):
             raise ValueError(
                 f"qubits × layers × features is {uploads:,}, over the limit of {MAX_UPLOADS:,}"
             )
+        if self.ansatz == "pairs" and (self.layers or 1) > MAX_PAIRED_LAYERS:
+            raise ValueError(f"the ansatz pairs has at most {MAX_PAIRED_LAYERS} layers")
         return self
 
     def unused(self) -> dict[str, str]:
@@ -69,6 +72,21 @@ class InputScales(Settings):
     decay: float = Field(0.0, ge=0, le=1e12)  # the pull back to `start`, as in ridge regression
 
 
+class Option(Settings):
+    """One way to fit a weighted sum."""
+
+    qubits: Annotated[int, Field(ge=1)] | None = None  # None: all of the circuit's
+    decay: float = Field(0.1, gt=0, le=1e12)  # as in ridge regression
+    spread: float = Field(2.0, gt=0, le=100)  # of a qubit's angle over the samples, at the start
+
+
+class WeightedSum(Settings):
+    """A head that weighs the ⟨Z⟩ of every qubit, and the options that cross-validation compares."""
+
+    options: list[Option] = Field([Option.parse({})], min_length=1, max_length=100)
+    folds: int = Field(4, ge=2, le=100)
+
+
 class Refinement(Settings):
     """A second search, over the angles of the structure that the first one found."""
 
@@ -85,7 +103,7 @@ class ControlSettings(Settings):
 class Recipe(Training):
     """The keys that a layer may give."""
 
-    GRADIENT = {ADAM: AdamSettings}  # noqa: RUF012 (a class variable of the base)
+    GRADIENT = {ADAM: AdamSettings, LBFGS: LbfgsSettings}  # noqa: RUF012 (a class variable of the base)
 
     data: FeatureSpec = Field(default_factory=lambda: FeatureSpec.parse({}))
     control: Annotated[Literal["majority", "logistic", "svc"], AnyCase] | None = None
@@ -93,6 +111,7 @@ class Recipe(Training):
     circuit: CircuitSpec | None = None
     search: Search | None = None
     refine: Refinement | None = None
+    weighted_sum: WeightedSum | None = None
     readout: int = 0  # negative counts from the last qubit
     input_scales: InputScales | None = None
     output_scale: Annotated[float, Field(gt=0, le=1000)] | None = None  # where a trained one starts
@@ -111,6 +130,8 @@ class Recipe(Training):
             return dict.fromkeys(keys, f"{self.control} is a classical control")
         own = self.circuit.unused() if self.circuit else {}
         unused = {f"circuit.{key}": why for key, why in own.items()}
+        if self.weighted_sum:
+            unused |= dict.fromkeys(_OF_TEMPLATES, "the head is a weighted sum")
         if self.optimizer == ADAM:
             unused["evaluations"] = "adam has settings.epochs instead"
         elif self.seconds and not self.refine:
@@ -133,8 +154,16 @@ class Config(Recipe, RunConfig):
             raise ValueError(f"readout should be a qubit from 0 to {self.circuit.qubits - 1}")
         if self.optimizer != ADAM and not (self.evaluations or (self.seconds and not self.refine)):
             raise ValueError("give `evaluations`, the optimizer's budget")
-        if self.optimizer == ADAM and self.search:
-            raise ValueError("adam follows a gradient, so it cannot search for gates")
+        if self.optimizer in (ADAM, LBFGS) and self.search:
+            raise ValueError(f"{self.optimizer} follows a gradient, so it cannot search for gates")
+        if bool(self.weighted_sum) != (self.circuit.ansatz == "pairs"):
+            raise ValueError("the ansatz pairs and `weighted_sum` go together")
+        if self.weighted_sum and self.optimizer != LBFGS:
+            raise ValueError("a weighted sum is trained by lbfgs")
+        if self.optimizer == LBFGS and self.fitness == "accuracy":
+            raise ValueError("lbfgs needs a fitness with a slope: cross_entropy or squared_error")
+        if self.optimizer == LBFGS and (self.shots or self.device or self.backend != "fast"):
+            raise ValueError("lbfgs needs exact gradients: no shots, no device, the fast backend")
         if self.search and not self.search.bounded and self.settings.get("spread") is None:
             raise ValueError("without bounds, settings.spread must say how candidates start")
         if self.refine and not self.search:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -53,7 +53,9 @@ class CircuitClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         config = self._config()
         samples = self._validated(X, reset=True)
-        targets = validate_data(self, y=y, reset=False)
+        if y is None:
+            raise ValueError("CircuitClassifier requires y to be passed, but the target y is None")
+        targets = column_or_1d(y, warn=True)
         check_consistent_length(samples, targets)
         check_classification_targets(targets)
         classes, labels = np.unique(targets, return_inverse=True)

@@ -13,12 +13,12 @@ from metavqc.models.heads import Born, output_count
 from metavqc.models.model import Model
 from metavqc.store.files import Arrays
 from metavqc.store.journal import Journal
-from metavqc.studies.classification.config import ADAM, MAX_QUBITS, CircuitSpec, Config
+from metavqc.studies.classification.config import ADAM, LBFGS, MAX_QUBITS, CircuitSpec, Config
 from metavqc.studies.classification.genomes import AngleGenome, GateGenome
 from metavqc.studies.classification.problem import DatasetProblem
 from metavqc.training.genomes import Candidate, Genome
 from metavqc.training.loop import Loop, Progress, part_of
-from metavqc.training.trainers import adam, ask_tell
+from metavqc.training.trainers import adam, ask_tell, lbfgs
 
 SHARED_QUBITS = 16  # separate circuits narrow to fit this many between them, down to one each
 
@@ -53,6 +53,8 @@ class Layout:
 
 class Fit:
     """A loop for each part of a classifier, run to its end."""
+
+    spent = 0  # evaluations before the loops
 
     def __init__(
         self,
@@ -100,8 +102,7 @@ class Fit:
             arrays["head"] = np.hstack([head if head.size else [[2.0], [0.0]] for head in heads])
         return arrays | {"source_weights": np.array(weights), "source_gates": np.array(searched)}
 
-    @property
-    def parameters(self) -> int:
+    def record(self) -> dict[str, object]:
         """The champion's trained numbers. Of searched gates, those are the rotations' angles."""
         total = 0
         for loop in self.loops:
@@ -111,7 +112,7 @@ class Fit:
                 total += int((kinds < CNOT).sum()) + self.template.weights - genome.scales
             else:
                 total += len(genome.x0)
-        return total
+        return {"parameters": total}
 
     def _train(self, part: int, labels: np.ndarray) -> Loop:
         config, parts = self.config, self.layout.parts
@@ -123,15 +124,15 @@ class Fit:
         else:
             genome = AngleGenome(model, self.columns, config, self.x)
         self._require_narrow(genome)
+        cost = config.evaluations or 1
         if config.optimizer == ADAM:
             # Passes over the training split as a device would need them: two shifts an angle.
             epoch = 1 + 2 * (len(genome.x0) - len(genome.decode(genome.x0[None])[0].head.start))
             trainer, cost = adam(problem, config.settings, epoch), config.settings["epochs"] * epoch
+        elif config.optimizer == LBFGS:
+            trainer = lbfgs(problem, config.settings, config.fitness)
         else:
-            trainer, cost = (
-                ask_tell(str(config.optimizer), config.settings),
-                config.evaluations or 1,
-            )
+            trainer = ask_tell(str(config.optimizer), config.settings)
         loop = Loop(
             problem,
             cost + (config.refine.evaluations if config.refine else 0),

@@ -1,14 +1,14 @@
 """The `classification` section of params.yaml."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 from metavqc.optimizers import resolve_settings
-from metavqc.schema import Name, merge, unknown
+from metavqc.schema import Distinct, Name, merge, unknown
 from metavqc.studies import presets
 from metavqc.studies.classification.config import SLOTS, CircuitSpec, Config, Recipe, Search
 from metavqc.studies.layers import REFINER, Layer, Values, collapse
@@ -20,6 +20,7 @@ READINGS_OF = "paper"  # the preset whose default method the readings vary
 
 class Preset(presets.Preset):
     optimizers: dict[Name, Values] = Field(default_factory=dict)  # settings that only one takes
+    controls: Annotated[list[Literal["random", "unentangled"]], Distinct] | None = None
 
     @property
     def patterns(self) -> dict[str, Values]:
@@ -115,12 +116,49 @@ class Section(presets.Section[Config, Preset]):
                     raise UserError(f"{prefix}circuit.{key}: set {source}, which it follows")
             features = FeatureSpec.parse(values["data"], f"{prefix}data").features
             scaled = values.get("input_scales") is not None
+            features = None if values.get("weighted_sum") is not None else features
             values["circuit"] = {**circuit, "features": features, "scaled": scaled}
         if refine := values.get("refine"):
             name = refine.get("optimizer", REFINER)
             settings = resolve_settings(name, refine["settings"], f"{prefix}refine")
             values["refine"] = {**refine, "settings": settings}
         return Config.parse(values, where)
+
+    def choose(
+        self, preset: str, problem: str, optimizer: str | None, overrides: Mapping[str, Any]
+    ) -> tuple[str, list[Layer]]:
+        """What the default weighted sum cannot do, such as shots or PSO, the next method does."""
+        method, layers = super().choose(preset, problem, optimizer, overrides)
+        methods = self._methods(preset)[0]
+        named = optimizer and method in methods
+        if named or not collapse(layers).get("weighted_sum") or "weighted_sum" in overrides:
+            return method, layers
+        try:
+            self.configure(layers, problem, overrides, preset=preset)
+        except UserError:
+            for other in methods:
+                stack = self._layers(preset, problem, other)
+                if not any(map(collapse(stack).get, ("weighted_sum", "control"))):
+                    return (method, [*stack, layers[-1]]) if optimizer else (other, stack)
+        return method, layers
+
+    def _methods(self, name: str) -> tuple[list[str], str]:
+        methods, default = super()._methods(name)
+        chain = [preset for _, preset in reversed(self._chain(name))]
+        nearest = next(preset for preset in chain if preset.listed() or preset.controls is not None)
+        return list(dict.fromkeys([*methods, *(nearest.controls or ())])), default
+
+    def _layers(self, name: str, problem: str, method: str) -> list[Layer]:
+        """A control is the default method with one thing changed."""
+        methods, default = super()._methods(name)
+        if method in methods:
+            return super()._layers(name, problem, method)
+        layers = super()._layers(name, problem, default)
+        changes: dict[str, Values] = {
+            "random": {"optimizer": "random"},
+            "unentangled": {"circuit": {"entangle": False}},
+        }
+        return [*layers, Layer(f"{self.STUDY}.presets.{name}.controls.{method}", changes[method])]
 
     def _suited(self, methods: Mapping[str, list[Layer]], overrides: Mapping) -> list[str]:
         searches = overrides.get("search") or overrides.get("gates")

@@ -10,6 +10,7 @@ import numpy as np
 from metavqc.engine.program import Program
 from metavqc.models.evaluators import Evaluator
 from metavqc.store.files import Arrays, unpack_json
+from metavqc.store.journal import Journal
 from metavqc.store.runs import Run
 from metavqc.studies.classification.champion import Champion
 from metavqc.studies.classification.config import Config
@@ -17,6 +18,7 @@ from metavqc.studies.classification.controls import fit_control
 from metavqc.studies.classification.fitting import Fit
 from metavqc.studies.classification.metrics import ranks, scores
 from metavqc.studies.classification.samples import SAMPLES, sample_order
+from metavqc.studies.classification.weighted import WeightedFit
 from metavqc.training.curves import learning_curve
 from metavqc.training.genomes import Candidate
 from metavqc.training.loop import Progress
@@ -56,7 +58,7 @@ def train(
         return Run(record, {}, stored, {"seconds": seconds})
 
     journal = open_journal(config, [x, y, *(compiled or {}).values()], checkpoint, earlier, code)
-    fit = Fit(config, x, y, compiled, journal, progress)
+    fit = fit_circuit(config, features, compiled, journal, progress)
     arrays = fit.arrays()
 
     def validate(*parts: Candidate) -> float:
@@ -66,16 +68,30 @@ def train(
         return scores(features["val_y"], probabilities)["balanced_accuracy"]
 
     curve = learning_curve(fit.loops, validate)
+    curve["cost"] = [fit.spent + cost for cost in curve["cost"]]
     record = {
         "evaluations": curve["cost"][-1],
         "train_best": curve["best"][-1],
         "train_samples": len(y),
         "stopped_at_threshold": all(loop.reached for loop in fit.loops),
-        "parameters": fit.parameters,
+        **fit.record(),
         **_sizes(Program.from_arrays(arrays)),
     }
     record, stored = _scored(config, features, arrays, record)
     return resumable_run(record, curve, _COLUMNS, stored, journal)
+
+
+def fit_circuit(
+    config: Config,
+    features: Arrays,
+    compiled: Arrays | None = None,
+    journal: Journal | None = None,
+    progress: Progress | None = None,
+) -> Fit | WeightedFit:
+    x, y = features["train_x"], features["train_y"]
+    if config.weighted_sum:
+        return WeightedFit(config, x, y, features.get("train_groups"), journal, progress)
+    return Fit(config, x, y, compiled, journal, progress)
 
 
 def predict(config: Config, arrays: Arrays, x: np.ndarray) -> np.ndarray:

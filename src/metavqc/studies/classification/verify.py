@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import cirq
+import sympy
 
 from metavqc.circuits.templates import Template
 from metavqc.engine.program import Program
@@ -39,6 +40,9 @@ def verify(folder: Path, features: Arrays) -> dict[str, Any]:
 def _source(config: Config, arrays: Arrays, classes: int) -> Template:
     """Each part's circuit as it was written, with its trained weights and any searched gates."""
     stored = Program.from_arrays(arrays)
+    if "source_gates" not in arrays:  # it was never written in Cirq, so it is its own source
+        symbols = list(sympy.symbols(f"x:{stored.inputs}"))
+        return Template(stored.to_cirq(), stored.observables(), [], symbols)
     layout = Layout.of(config, stored.inputs, classes)
     template, width = source_template(layout.spec)[0], layout.spec.qubits
     circuit, observables, line = cirq.Circuit(), [], cirq.LineQubit.range(stored.qubits)
