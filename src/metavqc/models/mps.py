@@ -12,7 +12,7 @@ from metavqc.engine.lanes import WIDTH, Lanes, copy, load, splat, store
 
 
 @inline
-def _numbers(sites: np.ndarray, values: np.ndarray, count: int) -> Lanes:
+def product_of_sites(sites: np.ndarray, values: np.ndarray, count: int) -> Lanes:
     """The product of all sites at bond dimension 1, the paper's, where they are numbers."""
     even, odd = splat(1.0), splat(1.0)  # two chains, so that one need not wait for the other
     for site in range(0, count - 1, 2):
@@ -50,6 +50,24 @@ def _contract(
             store(vector, j, load(vector, bond + j))
 
 
+@inline
+def into_lanes(rows: np.ndarray, values: np.ndarray) -> None:
+    """From rows[sample, site] to values[block, site, lane]."""
+    for s in range(len(rows)):
+        block, lane = np.uint64(s // WIDTH), np.uint64(s % WIDTH)
+        for site in range(rows.shape[1]):
+            values[block, site, lane] = rows[s, site]
+
+
+@inline
+def write_sites(w: np.ndarray, identity: np.ndarray, scale: float, sites: np.ndarray) -> None:
+    """Each entry of the sites' matrices, as a constant and a slope in v."""
+    for entry in range(len(identity)):
+        at_zero, at_one = w[np.uint64(2 * entry)], w[np.uint64(2 * entry + 1)]
+        sites[0, entry] = identity[entry] + scale * at_zero
+        sites[1, entry] = scale * (at_one - at_zero)
+
+
 @kernel
 def angles(W: np.ndarray, rows: np.ndarray, bond: int, outputs: int, scale: float) -> np.ndarray:
     """[candidates, 2 outputs, samples]: arctan x, then arctan x², of each output x.
@@ -65,18 +83,13 @@ def angles(W: np.ndarray, rows: np.ndarray, bond: int, outputs: int, scale: floa
     for entry in range(len(identity)):
         identity[entry] = entry % pairs % (bond + 1) == 0
     for c in range(len(W)):
-        for s in range(samples if c < len(rows) else 0):
-            group, lane = np.uint64(s // WIDTH), np.uint64(s % WIDTH)
-            for site in range(count):
-                values[group, site, lane] = rows[c, s, site]
-        for entry in range(len(identity)):  # as a constant and a slope in v
-            at_zero, at_one = W[c, np.uint64(2 * entry)], W[c, np.uint64(2 * entry + 1)]
-            sites[0, entry] = identity[entry] + scale * at_zero
-            sites[1, entry] = scale * (at_one - at_zero)
+        if c < len(rows):
+            into_lanes(rows[c], values)
+        write_sites(W[c], identity, scale, sites)
         core = W[c, 2 * len(identity) :]
         for block in range(blocks):
             if bond == 1:
-                product = _numbers(sites, values[block], count)
+                product = product_of_sites(sites, values[block], count)
                 for output in range(outputs):
                     store(results, output * blocks + block, core[output] * product)
                 continue

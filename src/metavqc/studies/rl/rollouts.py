@@ -17,6 +17,7 @@ from metavqc.environments.table import TableEpisodes
 from metavqc.errors import UserError
 from metavqc.models.model import Model
 from metavqc.store.files import Arrays
+from metavqc.studies.rl import folded_mps
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.spliced import SplicedPlay, can_splice
 from metavqc.studies.rl.traced import traced_play
@@ -57,7 +58,9 @@ class Rollouts:
         self.whole: Play | None = None  # plays whole episodes inside a kernel
         exact = evaluator.backend == "fast" and evaluator.ideal
         if self.table and not evaluator.shots:
-            self.whole = self._play_table
+            self.whole, self._expectations = self._play_table, agent.model.expectations
+            if exact and folded_mps.applies(agent):
+                self._expectations = partial(folded_mps.expectations, agent)
         elif exact and isinstance(self.episodes, KernelEpisodes):
             self.whole = self._kernel_play(self.episodes)
 
@@ -111,7 +114,7 @@ class Rollouts:
 
     def _play_table(self, W: np.ndarray, draw: Draw, max_steps: int, out: np.ndarray) -> None:
         assert self.table
-        values = self.agent.model.expectations(W, self._rows)
+        values = self._expectations(W, self._rows)
         self.table.play(self.agent.thresholds(W, values), draw, max_steps, out)
 
     def _play_stepwise(self, W: np.ndarray, draw: Draw, out: np.ndarray) -> None:
