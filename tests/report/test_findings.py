@@ -171,6 +171,15 @@ def test_controls_stand_beside_the_circuit_of_their_base_and_are_not_ranked(repo
     assert set(made.table("ranking").Optimizer) == {"CMA-ES", "SA"}
 
 
+def test_a_searched_policy_meets_random_structures_and_a_fixed_ansatz(report):
+    search = {"preset": "search", "search": {"fixed": False}}
+    made = policies({"evolve": [500] * 5, "random": [90, 91, 92, 93, 94]}, config=search)
+    made += policies({"ansatz": [500] * 5}, config=search | {"search": {"fixed": True}})
+    text = report("rl", made).text
+    assert "Evolution (search), the random structure (search) is clearly behind on Pole" in text
+    assert "Evolution (search), the fixed ansatz (search) is not clearly different on Pole" in text
+
+
 def test_no_order_depends_on_that_of_the_keys(report):
     made = [policy("sa", 0, 1, config={"preset": name}) for name in ("b", "tuned", "a", "paper")]
     for names in "ab", "ba":

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from metavqc.report import proportions
-from metavqc.report.statistics import ALPHA, FEWEST_SEEDS, Estimate
+from metavqc.report.statistics import ALPHA, FEWEST_SEEDS, Estimate, PValue
 
 Pair = tuple[np.ndarray, np.ndarray]  # two methods' scores on one task, a score for each seed
 Scores = Mapping[str, np.ndarray]  # one method's, by task
@@ -63,7 +63,8 @@ def tested(contests: Sequence[Sequence[Pair]]) -> pd.DataFrame:
     if known.any():
         adjusted[known] = stats.false_discovery_control(p[known])
     signs = np.sign([e.value - 0.5 for e in probabilities]).astype(int) * (adjusted < ALPHA)
-    return pd.DataFrame({"probability": probabilities, "p": p, "adjusted": adjusted, "sign": signs})
+    shown = {"p": list(map(PValue, p)), "adjusted": list(map(PValue, adjusted))}
+    return pd.DataFrame({"probability": probabilities, **shown, "sign": signs}, dtype=object)
 
 
 def all_pairs(methods: Mapping[str, Scores]) -> pd.DataFrame:

@@ -60,7 +60,10 @@ _COLOURS = {
     "adam": "#117733",
     "ppo": "#cc3311",
     "reinforce": "#663333",
-    "random": "#808080",
+    "grow": "#44aa99",
+    "evolve": "#aa4499",
+    "lbfgs": "#225555",
+    **dict.fromkeys(("random", "ansatz", "unentangled"), "#808080"),
     **dict.fromkeys(("majority", "logistic", "svc", "ideal"), INK),
 }
 

@@ -88,7 +88,9 @@ def _rl(record: Row) -> Iterator[Row]:
         **_pick(record, "best_possible", "threshold"),
         **_pick(record, "parameters", "two_qubit_gates"),
         **_pick(config["task"]["policy"], "encoding", "entangle"),
-        **_pick(config, "steps", "seconds"),
+        "structure": _structure(config),
+        "steps": record.get("budget", config["steps"]),
+        "seconds": config["seconds"],
         **{f"spent_{unit}": record[unit] for unit in ("steps", "episodes", "evaluations")},
     }
 
@@ -110,9 +112,15 @@ def _classification(record: Row) -> Iterator[Row]:
         "public": record["public"],
         **_pick(config, "optimizer", "control"),
         "entangle": config["circuit"] and config["circuit"]["entangle"],
-        "searched": config["search"] is not None,
+        "structure": _structure(config),
         "spent_evaluations": record["evaluations"],
     }
+
+
+def _structure(config: Row) -> str:
+    """How the gates came about. A fixed ansatz is a search's control, within the same limits."""
+    search = config.get("search")
+    return "given" if search is None else "fixed" if search.get("fixed") else "searched"
 
 
 def _features_read(record: Row) -> int:

@@ -61,6 +61,10 @@ class Estimate:
         return f"{value}" if low is None else f"{value} [{low}, {high}]"
 
 
+class PValue(float):
+    """Shown as <0.001 where three decimals would make it 0."""
+
+
 class Curve(NamedTuple):
     x: np.ndarray
     y: np.ndarray

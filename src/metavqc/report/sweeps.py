@@ -14,7 +14,7 @@ from metavqc.report.statistics import Curve
 from metavqc.report.writer import Writer
 
 FRONT = "front.csv"
-SIZES = {"two_qubit_gates": "Two-qubit gates", "parameters": "Parameters"}
+SIZES = {"parameters": "Parameters", "two_qubit_gates": "Two-qubit gates"}
 
 
 def along(cells: pd.DataFrame, setting: str, score: str) -> pd.DataFrame:
@@ -68,7 +68,6 @@ def add_fronts(writer: Writer, cells: pd.DataFrame) -> None:
             "scores, so they are optimistic.",
             cells.assign(front=curves),
             partial(plots.lines, curve="front", x=title, y="Validation score"),
-            collapsed=size == "parameters",
         )
     points = [
         {"task": cell.task, "method": f"{cell.trainer} ({cell.setting})", "runs": cell.run, **point}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from metavqc.report.spreadsheet import csv_bytes
-from metavqc.report.statistics import Estimate
+from metavqc.report.statistics import Estimate, PValue
 
 _PAGE_ROWS, _PAGE_CHARACTERS = 40, 150  # a longer or wider table continues in another float
 _LATEX = {
@@ -34,10 +34,6 @@ _LATEX = {
     **{char: char for char in "ßæÆøØłŁœŒ"},
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-
-
-class PValue(float):
-    """Shown as <0.001 where three decimals would make it 0."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,15 @@ from metavqc.report.cells import first, split
 from metavqc.report.classification import published, summary
 from metavqc.report.classification.summary import circuits, controls, gain, leaders, of_paper
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.words import counted, listed, method_name, too_few, verdicts, with_preset
+from metavqc.report.words import (
+    counted,
+    family,
+    listed,
+    method_name,
+    too_few,
+    verdicts,
+    with_preset,
+)
 
 CHOSEN, CLASSICAL = "the chosen circuit", "the best classical control"
 _SEARCH = f"{method_name(published.SEARCH)} ({published.PRESET})"
@@ -38,8 +46,7 @@ def _within_presets(
     cells: pd.DataFrame, bases: Mapping[str, str | None]
 ) -> Iterator[tuple[Any, Any]]:
     """Each setting's own circuit against its controls, and against the paper's."""
-    fixed_adam = (cells.optimizer == "adam") & ~cells.searched.astype(bool)
-    is_control = (cells.optimizer == "random") | fixed_adam | ~cells.entangle.astype(bool)
+    is_control = pd.Series(map(_role, cells.itertuples()), cells.index, object).notna()
     paper = of_paper(cells, published.SEARCH)
     for group in split(cells[~is_control], "setting"):
         cell = first(group)
@@ -50,13 +57,22 @@ def _within_presets(
             yield (name, _SEARCH), (group, paper)
         near = (cells.preset == cell.preset) | (cells.preset.map(bases) == cell.preset)
         for rival in split(cells[is_control & near & cells.sweep.isin([cell.sweep, ""])], "label"):
-            yield (name, f"{first(rival).label}{_role(first(rival))}"), (group, rival)
+            yield (name, _named(first(rival))), (group, rival)
 
 
-def _role(control: pd.Series) -> str:
-    if not control.entangle:
-        return ", with no entangling gates"
-    return " on a fixed ansatz" if control.optimizer == "adam" else ""
+def _role(cell: Any) -> str | None:
+    """What makes a circuit a control; None if nothing does."""
+    if not cell.entangle:
+        return "no entangling gates"
+    if cell.structure == "fixed" or (cell.optimizer, cell.structure) == ("adam", "given"):
+        return "a fixed ansatz"
+    return "random search" if cell.optimizer == "random" else None
+
+
+def _named(control: pd.Series) -> str:
+    """With its role, unless its name says so already."""
+    says_so = family(control.method) in ("ansatz", "unentangled", "random")
+    return control.label + ("" if says_so else f", with {_role(control)}")
 
 
 def contrast(gains: pd.DataFrame) -> str:

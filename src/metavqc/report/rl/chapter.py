@@ -11,7 +11,6 @@ from metavqc.report.cells import first, grouped, split
 from metavqc.report.rl import contests, findings, overview, pictures, published, summary
 from metavqc.report.rl.contests import EARLY, WHOLE
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.tables import PValue
 from metavqc.report.words import listed, span
 from metavqc.report.writer import Writer
 
@@ -197,11 +196,10 @@ def _beside_controls(cells: pd.DataFrame, controls: pd.DataFrame) -> pd.DataFram
     """The cells by panel, in which each control follows the circuits that it is a control of."""
     hosts, labels = cells.setting.copy(), cells.label.copy()
     for control in controls.itertuples():
-        kind = "classical" if control.model == summary.CLASSICAL else "no entangling"
-        hosts[control.cell], labels[control.cell] = (
-            control.circuit.setting,
-            f"{control.label}, {kind}",
-        )
+        hosts[control.cell] = control.circuit.setting
+        if control.label == control.circuit.label:
+            kind = "classical" if control.model == summary.CLASSICAL else "no entangling"
+            labels[control.cell] += f", {kind}"
     # Settings with a lone trainer share a panel.
     alone = (hosts.groupby([cells.environment, hosts]).transform("size") == 1) & (
         hosts.nunique() > 1
@@ -217,15 +215,14 @@ def _beside_controls(cells: pd.DataFrame, controls: pd.DataFrame) -> pd.DataFram
 def _controls(writer: Writer, controls: pd.DataFrame) -> None:
     if controls.empty:
         return
-    writer.lists("Does the circuit matter?", {"": findings.against_controls(controls)})
-    tested = controls.assign(
-        **{p: pd.Series(map(PValue, controls[p]), dtype=object) for p in ("p", "adjusted")}
-    )
+    writer.lists("The circuits against their controls", {"": findings.against_controls(controls)})
     circuits = pd.DataFrame([dict(circuit) for circuit in controls.circuit], dtype=object)
+    # Each control stands under its circuit's trainer.
+    tested = controls.assign(label=circuits.label)
     rows = pd.concat([circuits.drop_duplicates("run"), tested]).sort_index(kind="stable")
     columns = {
         "environment": "Environment",
-        "optimizer": "Optimizer",
+        "label": "Optimizer",
         "model": "Model",
         "setting": "Preset",
         "parameters": "Parameters",
@@ -237,12 +234,10 @@ def _controls(writer: Writer, controls: pd.DataFrame) -> None:
     }
     writer.table(
         "controls",
-        "Each circuit beside a classical network and itself without entangling gates",
+        "Each circuit beside its controls",
         f"{_means(controls)} Beats the circuit is the probability that a run of the control has "
         "the higher held-out return. The p-values are adjusted over the whole table.",
-        grouped(
-            rows.assign(optimizer=rows.optimizer.map(words.method_name)), "environment", "optimizer"
-        ),
+        grouped(rows, "environment", "label"),
         columns,
         labels=3,
     )

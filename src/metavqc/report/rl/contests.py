@@ -12,7 +12,6 @@ import pandas as pd
 from metavqc.report import comparisons, words
 from metavqc.report.cells import first, split
 from metavqc.report.rl.summary import CIRCUIT, SMALL, circuits, leaders
-from metavqc.report.tables import PValue
 
 WHOLE, EARLY = "whole budget", f"{SMALL:.0%} of the budget"
 BUDGETS = {WHOLE: "ranked", EARLY: "ranked_small"}  # each with its column of returns
@@ -38,10 +37,7 @@ def pairs(cells: pd.DataFrame, *within: str) -> pd.DataFrame:
                     runs=[runs[a] + runs[b] for a, b in zip(table.method, table.rival, strict=True)]
                 )
             ]
-    table = pd.concat(tables, ignore_index=True)
-    return table.assign(
-        **{p: pd.Series(map(PValue, table[p]), dtype=object) for p in ("p", "adjusted")}
-    )
+    return pd.concat(tables, ignore_index=True)
 
 
 def standings(cells: pd.DataFrame, tests: pd.DataFrame) -> pd.Series:
@@ -106,13 +102,20 @@ def controls(cells: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
     """Each control beside its `circuit`: that of its environment, trainer and nearest setting."""
     rows = []
     for index, control in cells[cells.model != CIRCUIT].iterrows():
-        same = (cells.environment == control.environment) & (cells.optimizer == control.optimizer)
-        alike = cells[same & (cells.model == CIRCUIT)]
-        base = section.get("presets", {}).get(control.preset, {}).get("base")
+        preset = section.get("presets", {}).get(control.preset, {})
+        # A search's controls have trainers of their own.
+        same = (
+            (cells.optimizer == control.optimizer)
+            if control.structure == "given"
+            else (cells.structure == "searched")
+        )
+        alike = cells[same & (cells.environment == control.environment) & (cells.model == CIRCUIT)]
         for near in (
-            cells.preset.isin([control.preset, base]),
+            cells.preset.isin([control.preset, preset.get("base")]),
             cells.sweep.map(_point) == _point(control.sweep),
             cells.method == control.method,
+            cells.method == preset.get("default_method"),
+            cells.optimizer == control.optimizer,
         ):
             alike = alike[near[alike.index]] if near[alike.index].any() else alike
         if len(alike):

@@ -82,15 +82,21 @@ def overall(whole: pd.DataFrame, early: pd.DataFrame) -> Iterator[str]:
 
 
 def against_controls(controls: pd.DataFrame) -> Iterator[str]:
-    for group in split(controls, "model", "setting", "label"):
-        control = first(group)
-        subject = f"the {control.model} ({control.setting})"
-        opening = f"Against the full circuit, both trained by {control.circuit.label},"
-        if group.p.isna().any():
-            yield f"{opening} {subject} has too few seeds to tell."
-        else:
-            signs = dict(zip(group.environment, group.sign, strict=True))
-            yield f"{opening} {subject} is {verdicts(signs, 'environment')}."
+    for members in split(controls, "model", "setting"):
+        # One sentence serves where each environment has one trainer, even if they differ.
+        for group in [members] if members.environment.is_unique else split(members, "label"):
+            trainers = listed(dict.fromkeys(circuit.label for circuit in group.circuit))
+            control, settings = (
+                first(group),
+                listed(dict.fromkeys(c.setting for c in group.circuit)),
+            )
+            subject = f"the {control.model} ({control.setting})"
+            opening = f"Against the circuit of {trainers} ({settings}), {subject}"
+            if group.p.isna().any():
+                yield f"{opening} has too few seeds to tell."
+            else:
+                signs = dict(zip(group.environment, group.sign, strict=True))
+                yield f"{opening} is {verdicts(signs, 'environment')}."
 
 
 def environment_verdicts(cells: pd.DataFrame) -> Iterator[str]:

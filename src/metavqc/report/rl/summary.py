@@ -21,12 +21,14 @@ from metavqc.report.statistics import Curve, Estimate
 from metavqc.store.runs import read_times
 
 SMALL = 0.1  # the small budget, as a share of the whole
-CIRCUIT, UNENTANGLED, CLASSICAL = "circuit", "circuit without entangling gates", "classical network"
+CIRCUIT, CLASSICAL = "circuit", "classical network"
 
 
 def make_cells(runs: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
     levels = runs.environment.map(section.get("levels", {})).astype(float)
-    runs = with_scale(runs.assign(level=levels.fillna(runs.threshold.astype(float))))
+    # A registered threshold can lie above the best possible return, as Taxi's does.
+    thresholds = runs.threshold.astype(float).mask(runs.threshold > runs.best_possible)
+    runs = with_scale(runs.assign(level=levels.fillna(thresholds)))
     # Not by random actions, whose penalties can dwarf every trained return.
     sizes = runs[["p_max", "held_out"]].abs().max(axis=1).combine(runs.top.abs(), np.fmax)
     runs["digits"] = sizes.groupby(runs.environment).transform("median").map(statistics.decimals)
@@ -59,11 +61,7 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "setting": words.setting_name(run.preset, words.swept(run.sweep)),
         "trainer": words.method_name(run.method),
         "label": words.method_name(run.method),
-        "model": CLASSICAL
-        if run.encoding == "classical"
-        else CIRCUIT
-        if run.entangle
-        else UNENTANGLED,
+        "model": _model(run),
         "parameters": mean_size(seeds.parameters),
         "two_qubit_gates": mean_size(seeds.two_qubit_gates),
         "seeds": len(seeds),
@@ -90,6 +88,17 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "ranked_small": small.round(digits),
         **published.beside(run.preset, run.environment, run.method, digits),
     }
+
+
+def _model(run: pd.Series) -> str:
+    """CIRCUIT, or the kind of control that a run is."""
+    if run.encoding == "classical":
+        return CLASSICAL
+    if not run.entangle:
+        return "circuit without entangling gates"
+    if (run.structure, run.optimizer) == ("searched", "random"):
+        return "random structure"
+    return "fixed ansatz" if run.structure == "fixed" else CIRCUIT
 
 
 def _at_small_budget(curve: Mapping[str, np.ndarray], run: pd.Series) -> float:
