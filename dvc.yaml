@@ -46,7 +46,7 @@ stages:
 
   hardware:
     cmd: snakemake hardware
-    deps: [data/plans/hardware.txt, reports/classification/summary.csv]
+    deps: [data/plans/hardware.txt, reports/rl/summary.csv, reports/classification/summary.csv]
     outs:
       - data/runs/hardware: {persist: true}
       - reports/hardware/tables: {persist: true}

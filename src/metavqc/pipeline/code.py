@@ -23,6 +23,7 @@ LIBRARIES = {
     "jinja2": ("jinja2",),
     "matplotlib": ("matplotlib",),
     "minigrid": ("minigrid",),
+    "moocore": ("moocore",),
     "networkx": ("networkx",),
     "numba": ("numba", "llvmlite"),
     "numpy": ("numpy",),

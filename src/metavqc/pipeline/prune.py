@@ -17,7 +17,11 @@ _PARTS = ("", "compiled", "verified", "collected", "drawn")
 
 def unplanned() -> list[Path]:
     """Outputs, checkpoints and logs with a job's name that neither parameter file plans."""
-    plans = [Plan(), Plan(SUITE)] if SUITE.exists() else [Plan()]
+    plans = [Plan()]
+    try:
+        plans += [Plan(SUITE)] if SUITE.exists() else []
+    except UserError as error:
+        raise UserError(f"{SUITE}: {error}; fix it, or delete it to prune its runs too") from None
     with contextlib.suppress(UserError):  # not every study can be tuned
         plans[0].tuning()
     folders = [FEATURES, TUNING, CHECKPOINTS, RUNS / "page", LOGS]

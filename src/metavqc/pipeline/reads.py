@@ -106,5 +106,6 @@ class Watcher:
         if full.startswith(self._study) or not os.path.isabs(path):
             name = os.path.relpath(full)
             hidden = any(part[0] == "." and part != ".." for part in name.split(os.sep))
-            return name if is_local(full) and not hidden else None
+            if is_local(full):
+                return None if hidden else name
         return full if full.startswith(self._homes) else None

@@ -127,7 +127,7 @@ def hardware(section: Any, jobs: Jobs, earlier: dict[str, Study]) -> Study:
                 "features": features and features.output,
             },
             needs=[trained.job, features] if features else [trained.job],
-            plugins=config.plugins(),
+            plugins=[*config.plugins(), *plugins(chosen, trained.job.arguments["config"])],
             data=config.files(),
             about=f"hardware, for {trained.job.about[0]}",
         )
