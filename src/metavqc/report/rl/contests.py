@@ -32,11 +32,8 @@ def pairs(cells: pd.DataFrame, *within: str) -> pd.DataFrame:
         runs = rivals.groupby("label").runs.sum()
         for budget, scores in _scores(rivals).items():
             table = comparisons.all_pairs(scores).assign(**names, budget=budget)
-            tables += [
-                table.assign(
-                    runs=[runs[a] + runs[b] for a, b in zip(table.method, table.rival, strict=True)]
-                )
-            ]
+            both = [runs[pair.method] + runs[pair.rival] for pair in table.itertuples()]
+            tables.append(table.assign(runs=both))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -85,14 +82,11 @@ def ranking(cells: pd.DataFrame, tests: pd.DataFrame) -> pd.DataFrame:
 
 def main_setting(cells: pd.DataFrame) -> str:
     """The one that the page leads with: the largest, of those with a user's own trainer if any."""
-
     tops = pd.concat(map(leaders, split(cells, "environment"))).setting
 
     def weight(group: pd.DataFrame) -> tuple[bool, bool, int, int]:
-        own, leads = (
-            any(":" in name for name in group.optimizer),
-            (tops == first(group).setting).sum(),
-        )
+        own = any(":" in name for name in group.optimizer)
+        leads = (tops == first(group).setting).sum()
         return group.label.nunique() > 1, own, len(group), leads
 
     return str(first(max(split(cells, "setting"), key=weight)).setting)
@@ -103,12 +97,9 @@ def controls(cells: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
     rows = []
     for index, control in cells[cells.model != CIRCUIT].iterrows():
         preset = section.get("presets", {}).get(control.preset, {})
-        # A search's controls have trainers of their own.
-        same = (
-            (cells.optimizer == control.optimizer)
-            if control.structure == "given"
-            else (cells.structure == "searched")
-        )
+        same = cells.optimizer == control.optimizer
+        if control.structure != "given":  # a search's controls have trainers of their own
+            same = cells.structure == "searched"
         alike = cells[same & (cells.environment == control.environment) & (cells.model == CIRCUIT)]
         for near in (
             cells.preset.isin([control.preset, preset.get("base")]),
@@ -120,13 +111,11 @@ def controls(cells: pd.DataFrame, section: Mapping[str, Any]) -> pd.DataFrame:
             alike = alike[near[alike.index]] if near[alike.index].any() else alike
         if len(alike):
             circuit = first(leaders(alike))
-            rows.append(
-                {**control, "cell": index, "circuit": circuit, "runs": control.runs + circuit.runs}
-            )
+            runs = control.runs + circuit.runs
+            rows.append({**control, "cell": index, "circuit": circuit, "runs": runs})
     table = pd.DataFrame(rows, columns=None if rows else [*cells, "cell", "circuit"], dtype=object)
-    return table.join(
-        comparisons.tested([[(row["ranked"], row["circuit"].ranked)] for row in rows])
-    )
+    contests = [[(row["ranked"], row["circuit"].ranked)] for row in rows]
+    return table.join(comparisons.tested(contests))
 
 
 def _point(sweep: str) -> str:
@@ -136,9 +125,7 @@ def _point(sweep: str) -> str:
 def _scores(rivals: pd.DataFrame) -> dict[str, dict[str, dict[str, np.ndarray]]]:
     """Held-out returns by budget, trainer and environment."""
     scores: dict[str, Any] = {budget: {} for budget in BUDGETS}
-    for budget, trainers in scores.items():
-        for name, task, returns in zip(
-            rivals.label, rivals.environment, rivals[BUDGETS[budget]], strict=True
-        ):
-            trainers.setdefault(name, {})[task] = returns
+    for cell in rivals.itertuples():
+        for budget, column in BUDGETS.items():
+            scores[budget].setdefault(cell.label, {})[cell.environment] = getattr(cell, column)
     return scores

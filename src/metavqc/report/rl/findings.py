@@ -23,14 +23,15 @@ def headlines(cells: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
     if len(whole):
         yield " ".join(overall(whole, ranking[ranking.budget == EARLY]))
     tops = [leaders(members) for members in split(circuits(cells), "environment")]
-    if len(tops) <= MOST_NAMED:
+    if len(tops) <= MOST_NAMED or whole.empty:
         named = cells.setting.nunique() > 1, set(ranking.setting)
         scores = "; ".join(_best(top, *named) for top in tops)
         yield f"The highest mean held-out return is {scores}."
     else:
-        names = [top.label.iloc[0] if top.label.nunique() == 1 else "a tie" for top in tops]
+        main = split(cells[(cells.standing == BEST) & cells.setting.isin(whole.setting)], "task")
+        names = [first(top).label if len(top) == 1 else "a tie" for top in main]
         wins = [f"{name} on {count}" for name, count in Counter(names).most_common()]
-        yield f"Of {len(tops)} environments, the highest mean return goes to {listed(wins)}."
+        yield f"Of {len(main)} environments, the highest mean return goes to {listed(wins)}."
     bests = list(map(first, tops))
     if idle := [best.task for best in bests if not best.has_learnt]:
         yield f"No trainer does better than an untrained policy on {listed(idle)}."
