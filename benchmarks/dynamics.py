@@ -24,15 +24,19 @@ from metavqc.studies.rl.train import train
 PEERS = "dynamics-peers.txt"
 ONE_CORE = True
 CANDIDATES, DRAW = 64, (0, 0, 0, 8)
-CIRCUIT = {"encoding": "reupload", "output_scale": 3.0, "train_output_scales": False}
-BOX = CIRCUIT | {"normalise": True, "input_scale": 1.0, "steps": 5_000_000, "episodes": 4}
-GRID = CIRCUIT | {"one_hot": True, "layers": 1, "output_scale": 8.0, "steps": 5_000_000}
+CIRCUIT = {
+    "encoding": "reupload",
+    "normalise": True,
+    "output_scale": 3.0,
+    "train_output_scales": False,
+}
+BOX = CIRCUIT | {"steps": 5_000_000, "episodes": 4}
 TASKS = {
     "Acrobot-v1": BOX | {"qubits": 3, "layers": 2},
     "MountainCar-v0": BOX | {"qubits": 3, "layers": 3},
     "MountainCarContinuous-v0": BOX | {"qubits": 2, "layers": 2},
     "Pendulum-v1": BOX | {"qubits": 2, "layers": 3},
-    "MiniGrid-DoorKey-5x5-v0": GRID,
+    "MiniGrid-DoorKey-5x5-v0": {},  # the default run, whose short episodes are our worst case
 }
 
 
@@ -125,7 +129,7 @@ def main():
     section = load_section("rl", None)
     measure.comparison_header("a step")
     for name, settings in TASKS.items():
-        config = section.resolve("tuned", name, "hybrid", 0, settings)
+        config = section.resolve("tuned", name, "hybrid" if settings else None, 0, settings)
         prepared = prepare(config.task)
         rollouts = Rollouts(config.task, Agent(config.task.policy, prepared), prepared)
         champion = train(config, prepared).arrays["champion"]["weights"]
