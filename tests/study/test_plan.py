@@ -13,6 +13,7 @@ print(json.dumps(list(Plan().jobs.by_name)))'"""
 RL_REPORT = {"rl_runs", "rl_verdicts", "rl_report", "page"}
 CLASSIFICATION_REPORT = {f"classification_{part}" for part in ("runs", "verdicts", "report")}
 CLASSIFICATION_REPORT |= {"page"}
+EMULATION = {"paper_wdbc_pso-8_seed0", "hardware_runs", "hardware_report"}  # as its classifier
 
 
 def watch(study):
@@ -51,19 +52,14 @@ def test_changes_to_settings_code_and_libraries(make_study):
     study.append(package / "report/page.html", "<!-- edited -->")
     assert new() == {"page"}
 
-    study.append(package / "environments/real.py")
-    assert new() == {"CartPole-v1", pso, ga, *RL_REPORT}
+    study.append(package / "studies/rl/prepare.py")
+    assert new() - EMULATION == {"CartPole-v1", pso, ga, *RL_REPORT}
 
     study.append(package / "studies/classification/train.py")
-    assert new() == {search, majority, "hardware_runs", "hardware_report", *CLASSIFICATION_REPORT}
+    assert new() == {majority, *EMULATION, *CLASSIFICATION_REPORT}
 
-    study.append(package / "hardware/routing.py")
-    assert new() == {
-        search,
-        "hardware_runs",
-        "hardware_report",
-        "page",
-    }  # labelled as its classifier
+    study.append(package / "studies/hardware/study.py")
+    assert new() == {*EMULATION, "page"}
 
     study.install("matplotlib", "99")
     assert new() == {"rl_report", "classification_report", "hardware_report", "page"}

@@ -79,6 +79,22 @@ def test_the_manuals_rule_follows_the_runs_and_the_command_line(make_study, monk
     assert re.search(r"\tdraw\t.*\tmissing\tupdate pending", summary)
 
 
+def test_a_second_file_continues_shorter_runs_into_its_own_report_and_is_not_pruned(make_study):
+    study = make_study("rl")
+    study.params(lambda p: p["rl"]["presets"]["paper"].update(optimizers=["pso"]))
+    (study / "suite.yaml").write_text((study / "params.yaml").read_text().replace("5000", "6000"))
+    study.run("snakemake reports/rl/runs.csv")
+    (short,) = study.folder.glob("data/runs/rl/*/times.json")
+    short.write_text(json.dumps({**json.loads(short.read_text()), "seconds": 1000}))
+
+    study.run("snakemake reports/suite/rl/runs.csv --config params=suite.yaml")
+    (long,) = set(study.folder.glob("data/runs/rl/*/times.json")) - {short}
+    assert json.loads(long.read_text())["seconds"] > 500  # it took over the first run's work
+    assert long.parent.name in (study / "reports/suite/rl/runs.csv").read_text()
+    assert short.parent.name in (study / "reports/rl/runs.csv").read_text()
+    assert "Nothing to prune" in study.run("metavqc prune")
+
+
 def test_a_failure_stops_nothing_else_and_takes_the_old_report_down(make_study):
     study = make_study("rl", "classification")
     methods = {"majority": {"control": "majority"}}
