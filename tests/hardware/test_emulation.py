@@ -196,10 +196,19 @@ def test_a_batch_of_structures_on_a_line_is_neither_placed_nor_routed(monkeypatc
     monkeypatch.delattr("cirq.RouteCQC")
     values = Emulator(device, placement=line.qubits)(program, W, X)
     reference = Emulator(device, backend="cirq", placement=line.qubits)
-    for c in range(0, 12, 3):
-        np.testing.assert_allclose(
-            values[c, 8], reference(program[c], W[[c]], X[8:])[0, 0], atol=1e-9
-        )
+    # As episodes are played: each structure several times over, with one sample each.
+    owners, keys = np.repeat(np.arange(12), 3), np.arange(36, dtype=np.uint64)
+    emulator, repeated = (
+        Emulator(device, placement=line.qubits),
+        replace(program, gates=gates[owners]),
+    )
+    rows = np.tile(X[:3], (12, 1))[:, None]
+    assert np.array_equal(emulator(repeated, W[owners], rows).reshape(12, 3, 2), values[:, :3])
+    alone = emulator(program[10], W[10:11], rows[31], 50, keys[31:32])
+    assert np.array_equal(emulator(repeated, W[owners], rows, 50, keys)[31:32], alone)
+    monkeypatch.setattr("metavqc.hardware.emulation.AT_ONCE", 40)
+    assert np.array_equal(emulator(program, W, X), values)
+    np.testing.assert_allclose(reference(program, W, X[:1]), values[:, :1], rtol=0, atol=1e-9)
     np.testing.assert_allclose(
         Emulator(device, 0, placement=line.qubits)(program, W, X), program(W, X), atol=1e-9
     )

@@ -4,6 +4,7 @@ A qubit in play owns two bits of the state's index, which count I, X, Y, Z. Once
 one, for the bit that was read; to trace it out is merely to give both back.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,9 @@ from metavqc.engine.lanes import (
     store,
     turn,
 )
-from metavqc.engine.streams import _mix, binomial
+from metavqc.engine.streams import _mix, binomial, subkeys
 
+AT_ONCE = 2**15  # probabilities that are in memory at once
 # ROTATE and FIXED build up one qubit's transfer matrix. OPEN, APPLY and MEASURE use it up.
 ROTATE, FIXED, OPEN, APPLY, MEASURE, DISCARD, PAIR = range(7)
 STEP = np.dtype(
@@ -44,6 +46,62 @@ class Plan(NamedTuple):
     pairs: np.ndarray  # [matrix, 16, 16]
     outcomes: np.ndarray  # where the probability of each outcome ends
     bits: int
+
+
+class Job(NamedTuple):
+    """Terms that follow from one plan's outcomes, for a run of candidates."""
+
+    first: int
+    last: int
+    number: int  # among those candidates' jobs, which each draw shots of their own
+    plan: Plan
+    rotations: np.ndarray
+    terms: np.ndarray
+
+
+def joined(jobs: Sequence[Job]) -> tuple[np.ndarray, ...]:
+    """What `evaluate` takes: each job's numbers, where its arrays start, and all those arrays."""
+    arrays = [(*job.plan[:4], job.rotations, job.terms) for job in jobs]
+    heads = np.array([(*job[:3], job.plan.bits) for job in jobs])
+    starts = np.cumsum([[0] * 6, *(list(map(len, own)) for own in arrays)], axis=0)
+    return heads, starts, *map(np.concatenate, zip(*arrays, strict=True))
+
+
+@kernel
+def evaluate(
+    start: int,
+    stop: int,
+    heads: np.ndarray,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    singles: np.ndarray,
+    pairs: np.ndarray,
+    outcomes: np.ndarray,
+    rotations: np.ndarray,
+    terms: np.ndarray,
+    products: np.ndarray,
+    W: np.ndarray,
+    X: np.ndarray,
+    skipped: int,
+    shots: int,
+    keys: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Adds the jobs' terms to out[row, output], from row `start` to `stop`. 0 shots are exact.
+
+    The jobs count `skipped` candidates before the first of W, X, `keys` and `out`.
+    """
+    samples = X.shape[1]
+    for job in range(len(heads)):
+        first, last, number, bits = heads[job]
+        begin, end = max(start, (first - skipped) * samples), min(stop, (last - skipped) * samples)
+        a, b = starts[job], starts[job + 1]
+        plan = steps[a[0] : b[0]], singles[a[1] : b[1]], pairs[a[2] : b[2]], outcomes[a[3] : b[3]]
+        step = max(WIDTH, AT_ONCE // len(plan[3]))
+        for row in range(begin, end, step):
+            shares = np.empty((len(plan[3]), min(step, end - row)))
+            simulate(*plan, bits, rotations[a[4] : b[4]], products, W, X, row, shares)
+            add_terms(shares, terms[a[5] : b[5]], row, samples, shots, keys, number, out)
 
 
 @kernel
@@ -111,7 +169,37 @@ def angles(
 
 
 @kernel
-def draw_shots(shares: np.ndarray, shots: int, keys: np.ndarray, first: int, samples: int) -> None:
+def add_terms(
+    shares: np.ndarray,
+    terms: np.ndarray,
+    first: int,
+    samples: int,
+    shots: int,
+    keys: np.ndarray,
+    number: int,
+    out: np.ndarray,
+) -> None:
+    """From probabilities [outcome, row], which it overwrites, to out[first + row, output].
+
+    A term's `z` marks the bits of the outcome that it reads.
+    """
+    rows = shares.shape[1]
+    if shots:
+        own = subkeys(keys[first // samples : (first + rows - 1) // samples + 1], number)
+        _draw_shots(shares, shots, own, first % samples, samples)
+    total = np.empty(rows)
+    for term in terms:
+        total[:] = 0
+        for outcome in range(len(shares)):
+            sign = -1.0 if count_bits(outcome & term["z"]) & 1 else 1.0
+            for row in range(rows):
+                total[row] += sign * shares[outcome, row]
+        for row in range(rows):
+            out[first + row, term["output"]] += term["coefficient"] * total[row]
+
+
+@routine
+def _draw_shots(shares: np.ndarray, shots: int, keys: np.ndarray, first: int, samples: int) -> None:
     """Turns probabilities [outcome, row] into shares of `shots`: one multinomial draw a row."""
     for row in range(shares.shape[1]):
         candidate, sample = divmod(first + row, samples)
@@ -123,19 +211,6 @@ def draw_shots(shares: np.ndarray, shots: int, keys: np.ndarray, first: int, sam
                 count = int(binomial(left, probability / max(mass, probability), key))
             shares[outcome, row], left, mass = count / shots, left - count, mass - probability
         shares[-1, row] = left / shots if mass == mass else np.nan
-
-
-@kernel
-def expectations(shares: np.ndarray, terms: np.ndarray, outputs: int) -> np.ndarray:
-    """[output, row] from shares[outcome, row]. A term's `z` marks the outcome's bits it reads."""
-    out = np.zeros((outputs, shares.shape[1]))
-    for t in range(len(terms)):
-        total, coefficient = out[terms[t]["output"]], terms[t]["coefficient"]
-        for outcome in range(len(shares)):
-            value = -coefficient if count_bits(outcome & terms[t]["z"]) & 1 else coefficient
-            for row in range(len(total)):
-                total[row] += value * shares[outcome, row]
-    return out
 
 
 @routine
@@ -196,13 +271,11 @@ def _gather(
                 lanes[r, lane] *= W[owners[0, lane], np.uint64(weight)]
     # In a pass of its own, since a vector load stalls on scalar stores that were just made.
     for r in range(len(rotations)):
-        weight, scale = (
-            _factors(rotations[r]["symbol"], products, weights + inputs)[0],
-            rotations[r]["scale"],
+        weight = _factors(rotations[r]["symbol"], products, weights + inputs)[0]
+        shared = (
+            W[candidate, weight] if 0 <= weight < weights and owners[0, 0] == candidate else 1.0
         )
-        if 0 <= weight < weights and owners[0, 0] == candidate:
-            scale *= W[candidate, weight]
-        store(lanes, r, load(lanes, r) * scale + rotations[r]["offset"])
+        store(lanes, r, load(lanes, r) * shared * rotations[r]["scale"] + rotations[r]["offset"])
 
 
 @inline

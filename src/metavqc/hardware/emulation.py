@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,7 +13,6 @@ from metavqc.engine import density
 from metavqc.engine.lanes import WIDTH
 from metavqc.engine.operands import Operands, packed
 from metavqc.engine.program import Program, require_size
-from metavqc.engine.streams import subkeys
 from metavqc.engine.threads import parallel_map
 from metavqc.errors import UserError
 from metavqc.hardware.amplitudes import with_preparation
@@ -23,10 +22,9 @@ from metavqc.hardware.lowering import Skeleton
 from metavqc.hardware.native import NativeCircuit
 from metavqc.hardware.planning import plan_native, plan_skeleton
 
-AT_ONCE = 2**17  # probabilities, or values of formulas, that are in memory at once
+AT_ONCE = 2**18  # values of formulas, or probabilities, in memory at once
+EVERY = 2**30  # the last structure serves all later candidates
 THREADED_BITS = 20  # each thread would hold a state of its own, so wider ones get a single thread
-
-Given = tuple[np.ndarray, ...]  # the products, W and X of a Program's `Operands`
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +41,7 @@ class Emulator:
     placement: Sequence[int] | None = None
 
     @cached_property
-    def _compiled(self) -> WeakKeyDictionary[Program, tuple[Operands, list[list["_Reading"]]]]:
+    def _compiled(self) -> WeakKeyDictionary[Program, tuple[Operands, Callable[["_Call"], None]]]:
         return WeakKeyDictionary()
 
     @cached_property
@@ -74,68 +72,101 @@ class Emulator:
         require_size("results in one call", len(W) * samples * program.outputs)
         if program not in self._compiled:
             self._compiled[program] = self._compile(program)
-        operands, structures = self._compiled[program]
-        keys = np.asarray(np.arange(len(W)) if keys is None else keys, np.uint64)
+        operands, add = self._compiled[program]
+        keys = np.array(np.arange(len(W)) if keys is None else keys, np.uint64)
         if shots is not None and (shots < 1 or keys.shape != (len(W),)):
             raise UserError(f"shots must be 1 or more, with a key for each of {len(W)} candidates")
-        out = np.zeros((program.outputs, len(W) * samples))
-        formulas, own = operands.of_inputs.size if operands.of_inputs else 0, len(structures) > 1
-        step = 1 if own else max(1, AT_ONCE // max(1, samples * formulas))
+        out = np.zeros((len(W), samples, program.outputs))
+        formulas = operands.of_inputs.size if operands.of_inputs else 0
+        step = max(1, AT_ONCE // max(1, samples * formulas))
         for first in range(0, len(W) if samples else 0, step):
             part = slice(first, first + step)
-            given = tuple(map(packed, operands(W[part], X[part] if len(X) > 1 else X)))
-            for number, reading in enumerate(structures[first if own else 0]):
-                draw = (shots, subkeys(keys[part], number)) if shots else None
-                _add(reading, (operands.products, *given), draw, out[:, first * samples :])
-        return out.T.reshape(len(W), samples, program.outputs)
+            weights, inputs = map(packed, operands(W[part], X[part] if len(X) > 1 else X))
+            rows = out[part].reshape(-1, program.outputs)
+            add(_Call(operands.products, weights, inputs, first, shots or 0, keys[part], rows))
+        return out
 
-    def _compile(self, program: Program) -> tuple[Operands, list[list["_Reading"]]]:
+    def _compile(self, program: Program) -> tuple[Operands, Callable[["_Call"], None]]:
         program.require_in_range()
         # Of a copy, or the cache would keep its own key alive.
         operands = Operands(replace(with_preparation(program)))
-        structures = compile_structures(operands.tape, self.device, self.placement)
-        return operands, [[r for one in own for r in self._readings(one)] for own in structures]
-
-    def _readings(self, measurement: Measurement) -> Iterator["_Reading"]:
-        skeleton, _, rotations, terms = measurement
+        # Neighbours with one structure, such as a candidate's episodes, share the lanes.
+        gates = np.atleast_2d(operands.tape.gates)
+        firsts = np.flatnonzero([True, *(gates[1:] != gates[:-1]).any(axis=1)]).tolist()
+        structures = compile_structures(
+            replace(operands.tape, gates=gates[firsts]), self.device, self.placement
+        )
+        runs = list(zip(firsts, [*firsts[1:], EVERY], structures, strict=True))
         if self.backend != "fast" or self.device.noise_model is not None:
-            bound = partial(_bound, skeleton, rotations, self._noisy, self.backend, [])
-            yield _Reading(bound, terms, 2 ** len(skeleton.measured), 0.0)
-            return
-        parts = plan_skeleton(skeleton, tuple(terms["z"].tolist()), self._noisy)
-        for plan, angles, chosen, masks in parts:
-            own = terms[chosen]
-            own["z"] = masks
-            seconds = len(plan.steps) * (2e-9 + 2e-11 * 2**plan.bits) * (plan.bits <= THREADED_BITS)
-            simulate = partial(_simulate, plan, rotations[angles])
-            yield _Reading(simulate, own, len(plan.outcomes), seconds)
+            return operands, _ByNativeAngles(runs, self._noisy, self.backend)
+        jobs = [
+            density.Job(first, last, number, *part)
+            for first, last, measurements in runs
+            for number, part in enumerate(_parts(measurements, self._noisy))
+        ]
+        seconds = sum(len(job.plan.steps) * (2e-9 + 2e-11 * 2**job.plan.bits) for job in jobs)
+        threaded = all(job.plan.bits <= THREADED_BITS for job in jobs)
+        return operands, partial(_in_kernel, density.joined(jobs), threaded * seconds / len(runs))
 
 
-class _Reading(NamedTuple):
-    """Terms that follow from one distribution of outcomes."""
+class _Call(NamedTuple):
+    """Some of a batch's candidates, as `density.evaluate` takes them."""
 
-    probabilities: Callable[[Given, int, int], np.ndarray]  # [outcome, row], for a range of rows
-    terms: np.ndarray
-    outcomes: int
-    seconds: float  # roughly, for a row; they decide whether threads pay
+    products: np.ndarray
+    W: np.ndarray
+    X: np.ndarray
+    skipped: int
+    shots: int
+    keys: np.ndarray
+    out: np.ndarray
 
 
-def _add(
-    reading: _Reading, given: Given, draw: tuple[int, np.ndarray] | None, out: np.ndarray
-) -> None:
-    """Adds the terms to out[output, row]. Rows count candidates × samples."""
-    _, W, X = given
-    rows, step = len(W) * X.shape[1], max(WIDTH, min(4096, AT_ONCE // reading.outcomes))
+def _parts(
+    measurements: list[Measurement], device: Device
+) -> Iterator[tuple[density.Plan, np.ndarray, np.ndarray]]:
+    """Each independent part's plan, rotations and terms."""
+    for skeleton, _, rotations, terms in measurements:
+        for part in plan_skeleton(skeleton, tuple(terms["z"].tolist()), device):
+            own = terms[part.terms]
+            own["z"] = part.masks
+            yield part.plan, rotations[part.angles], own
 
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            last = min(first + step, stop)
-            shares = reading.probabilities(given, first, last)
-            if draw:
-                density.draw_shots(shares, *draw, first, X.shape[1])
-            out[:, first:last] += density.expectations(shares, reading.terms, len(out))
 
-    parallel_map(work, rows, rows * reading.seconds, WIDTH)
+def _in_kernel(jobs: tuple[np.ndarray, ...], seconds: float, call: _Call) -> None:
+    """`seconds` is the rough cost of a row, which decides whether threads pay."""
+    rows = len(call.out)
+    parallel_map(lambda a, b: density.evaluate(a, b, *jobs, *call), rows, rows * seconds, WIDTH)
+
+
+@dataclass
+class _ByNativeAngles:
+    """The way of the other backends, and of a user's channels: each sample's native circuit."""
+
+    runs: list[tuple[int, int, list[Measurement]]]  # the first and last candidate of a structure
+    device: Device
+    backend: str
+    latest: tuple[Any, ...] = ()  # a sweep over shots asks for the same probabilities again
+
+    def __call__(self, call: _Call) -> None:
+        samples = call.X.shape[1]
+        for first, last, measurements in self.runs:
+            begin = max(0, (first - call.skipped) * samples)
+            end = min(len(call.out), (last - call.skipped) * samples)
+            for number, (skeleton, _, rotations, terms) in enumerate(measurements):
+                step = min(4096, max(1, AT_ONCE >> len(skeleton.measured)))
+                for row in range(begin, end, step):
+                    angles = density.angles(rotations, *call[:3], row, min(row + step, end))
+                    shares = self._distributions(skeleton, angles).T.copy()
+                    density.add_terms(
+                        shares, terms, row, samples, call.shots, call.keys, number, call.out
+                    )
+
+    def _distributions(self, skeleton: Skeleton, angles: np.ndarray) -> np.ndarray:
+        known = self.latest  # read once, as another thread may replace it
+        if not (known and known[0] is skeleton and np.array_equal(known[1], angles)):
+            found = distributions(skeleton.bind(angles), self.device, self.backend)
+            known = self.latest = skeleton, angles, found
+        return known[2]
 
 
 def distributions(circuit: NativeCircuit, device: Device, backend: str = "fast") -> np.ndarray:
@@ -146,31 +177,6 @@ def distributions(circuit: NativeCircuit, device: Device, backend: str = "fast")
         return (simulators.on_qsim if backend == "qsim" else simulators.on_cirq)(circuit, device)
     plan, rotations = plan_native(circuit, device)
     given = np.empty((0, 2), np.int64), np.empty((1, 0)), circuit.angles()[None]
-    return _simulate(plan, rotations, given, 0, len(circuit)).T
-
-
-def _simulate(
-    plan: density.Plan, rotations: np.ndarray, given: Given, start: int, stop: int
-) -> np.ndarray:
-    out = np.empty((len(plan.outcomes), stop - start))
-    density.simulate(*plan, rotations, *given, start, out)
-    return out
-
-
-def _bound(
-    skeleton: Skeleton,
-    rotations: np.ndarray,
-    device: Device,
-    backend: str,
-    latest: list[tuple[np.ndarray, np.ndarray]],
-    given: Given,
-    start: int,
-    stop: int,
-) -> np.ndarray:
-    """By way of the native angles. `latest` remembers, for a sweep over shots asks again."""
-    angles = density.angles(rotations, *given, start, stop)
-    known = latest[0] if latest else None  # read once, as another thread may replace it
-    if known is None or not np.array_equal(known[0], angles):
-        known = angles, distributions(skeleton.bind(angles), device, backend)
-        latest[:] = [known]
-    return known[1].T.copy()
+    out = np.empty((len(plan.outcomes), len(circuit)))
+    density.simulate(*plan, rotations, *given, 0, out)
+    return out.T
