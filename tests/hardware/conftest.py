@@ -35,7 +35,7 @@ def trained(tmp_path_factory):
         "control": "wdbc --preset paper --optimizer majority",
     }
     policies = {
-        "grid": "MiniGrid-Empty-5x5-v0 --steps 100000",
+        "grid": "MiniGrid-Empty-5x5-v0 --steps 100000 --set policy.qubits=3",
         "pole": "CartPole-v1 --steps 20000 --set device=garnet --set shots=1024",
         "swing": "Pendulum-v1 --steps 2000",
         "network": "CartPole-v1 --preset classical --steps 2000",

@@ -403,9 +403,12 @@ def test_brakets_reasons_are_shown_and_it_is_told_our_schemas(service, submit):
 def patients(service, cli):
     """A run on a user's own table."""
     rows = np.random.default_rng(0).normal(size=(80, 3))
-    lines = [f"{a},{b},{c},{'ill' if a > 0 else 'well'}" for a, b, c in rows]
-    Path("patients.csv").write_text("\n".join(["a,b,c,state", *lines]))
-    options = "--label state --preset paper --set evaluations=200 --set data.features=3 --out run"
+    lines = [
+        f"p{i // 4},{a},{b},{c},{'ill' if a > 0 else 'well'}" for i, (a, b, c) in enumerate(rows)
+    ]
+    Path("patients.csv").write_text("\n".join(["who,a,b,c,state", *lines]))
+    options = "--label state --group who --out run"
+    options += " --preset paper --set evaluations=200 --set data.features=3"
     assert cli("classify", "patients.csv", *options.split())[0] == 0
     return "run"
 
@@ -436,6 +439,10 @@ def test_a_clone_reads_the_users_file_again(service, submit, cli, patients):
     service.finish()
     cli("collect")
     rows = collected(LIVE)
+    emulated = json.loads(
+        cli("hardware", patients, "--device", "garnet", "--samples", 9, "--json")[1]
+    )
+    assert 1 < rows[0]["groups"] == emulated["groups"] < 9
     as_git_keeps()
     Path("patients.csv").rename("moved.csv")
     assert cli("collect")[0] == 0

@@ -11,14 +11,21 @@ Decide = Callable[[np.ndarray], np.ndarray]  # expectations to the classes' prob
 
 
 def score_classifier(
-    measured: np.ndarray, ideal: np.ndarray, labels: np.ndarray, decide: Decide
+    measured: np.ndarray,
+    ideal: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    decide: Decide,
 ) -> Row:
     """Scores expectations [samples, outputs] against the labels and the ideal expectations."""
     predicted, ideally = (decide(values).argmax(axis=1) for values in (measured, ideal))
     right = predicted == labels
-    interval = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
+    # Rows of one group, such as a patient, are not independent, so the interval counts groups.
+    count = len(labels) if groups is None else len(np.unique(groups))
+    interval = binomtest(round(right.mean() * count), count).proportion_ci(method="wilson")
     return {
         "samples": len(labels),
+        "groups": None if groups is None else count,
         "accuracy": float(right.mean()),
         "interval": [float(interval.low), float(interval.high)],
         "balanced_accuracy": float(np.mean([right[labels == c].mean() for c in np.unique(labels)])),

@@ -92,6 +92,11 @@ class ClassifierTrial(Trial):
     def labels(self) -> np.ndarray:
         return self._samples[1]
 
+    @cached_property
+    def groups(self) -> np.ndarray | None:
+        groups = self.run.arrays.get("predictions", {}).get("test_groups")
+        return None if groups is None else groups[sample_order(len(groups))[: len(self.labels)]]
+
     @property
     def names(self) -> Row:
         return {
@@ -108,7 +113,9 @@ class ClassifierTrial(Trial):
         rng = np.random.default_rng([seed, evaluator.shots or 0, *device.encode()])
         keys = rng.bit_generator.random_raw(1)
         measured = evaluator(self.program, np.empty((1, 0)), self.inputs, keys)[0]
-        return score_classifier(measured, self.ideal, self.labels, self.classifier.decide)
+        return score_classifier(
+            measured, self.ideal, self.labels, self.groups, self.classifier.decide
+        )
 
     @cached_property
     def _samples(self) -> tuple[np.ndarray, np.ndarray]:

@@ -121,7 +121,8 @@ def _scores(trial: Trial, circuits: list[Circuit], measurements: int) -> Row:
         samples = [circuit.sample for circuit in kept]
         ideal, labels = trial.ideal[samples], trial.labels[samples]
     measured = _expectations(trial, circuits, 0)[0]
-    return score_classifier(measured, ideal, labels, trial.classifier.decide)
+    groups = None if kept[0].group is None else np.array([circuit.group for circuit in kept])
+    return score_classifier(measured, ideal, labels, groups, trial.classifier.decide)
 
 
 def _expectations(trial: Trial, circuits: list[Circuit], resamples: int) -> np.ndarray:

@@ -26,6 +26,7 @@ PRIVATE = ("label", "ideal", "source", "counts")  # the fields of a circuit that
 class Circuit(BaseModel):
     sample: int  # its place in the shuffled test split, or among the distinct observations
     measurement: int = 0  # which of the circuits that the observables need
+    group: int | None = None  # a number that the rows of one patient, say, share
     label: int | None = None
     ideal: list[float] | None = None
     source: str | None = None  # OpenQASM

@@ -145,32 +145,36 @@ def _plan(
     compiled, tasks = compile_program(trial.program, device), []
     most_circuits, most_shots = device.set_limits or (1, shots)
     room = max(1, min(most_circuits, most_shots // shots))
+    labels, groups = (
+        (trial.labels, trial.groups) if isinstance(trial, ClassifierTrial) else (None, None)
+    )
     for measurement, native in enumerate(compiled.bind_all(trial.inputs)):
         circuits = [
             Circuit(
                 sample=sample,
                 measurement=measurement,
-                label=int(trial.labels[sample]) if isinstance(trial, ClassifierTrial) else None,
+                group=None if groups is None else int(groups[sample]),
+                label=None if labels is None else int(labels[sample]),
                 ideal=trial.ideal[sample].tolist(),
                 source=native.to_qasm(sample),
             )
             for sample, own in lacking
             if own == measurement
         ]
-        groups = [circuits[start : start + room] for start in range(0, len(circuits), room)]
+        batches = [circuits[start : start + room] for start in range(0, len(circuits), room)]
         tasks += [
             Task(
                 token=uuid.uuid4().hex,
                 sent=datetime.now(UTC),
                 bucket=bucket,
-                cost=round(TASK_PRICE + len(group) * shots * device.shot_price, 6),
-                program_set=len(group) > 1,
+                cost=round(TASK_PRICE + len(batch) * shots * device.shot_price, 6),
+                program_set=len(batch) > 1,
                 measured=list(native.measured),
                 calibration=device.calibration,
                 size=compiled.size,
-                circuits=group,
+                circuits=batch,
             )
-            for group in groups
+            for batch in batches
         ]
     return tasks
 
