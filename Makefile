@@ -22,7 +22,9 @@ all: setup
 	@echo; cat reports/headlines.txt
 
 # DVC has to be told when there is no git repository, as in a source archive.
+# It rewrites its rwlock in place, so a kill can leave that empty, which it then refuses.
 setup: $(READY)
+	@test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock
 	@if [ ! -e .git ]; then grep -qs 'no_scm = true' .dvc/config.local || .venv/bin/dvc config --local core.no_scm true; \
 	elif grep -qs no_scm .dvc/config.local; then .venv/bin/dvc config --local --unset core.no_scm; fi
 

@@ -153,6 +153,7 @@ def test_twenty_kills_at_random_moments(make_study):
             if not study.kill(command, lambda moment=moment: time.monotonic() > moment):
                 break
             kills += 1
+            study.run("test -s .dvc/tmp/rwlock || rm -f .dvc/tmp/rwlock")  # as `make` does
         study.run(command)
         assert study.results() == calm.results()
         print(f"{kills} kills so far; `{command}` finished with the same results")
