@@ -2,7 +2,7 @@
 
 rl:
   seeds: [0, 1, 2, 3, 4]
-  environments: [CartPole-v1, MiniGrid-Empty-5x5-v0]
+  environments: [CartPole-v1, MiniGrid-Empty-5x5-v0, MountainCar-v0, MiniGrid-DoorKey-5x5-v0]
   levels: {CartPole-v1: 475, MiniGrid-Empty-5x5-v0: 0.85}  # the return that learning speed is timed to
 
   # A run takes its preset's `defaults`, then each matching entry of `environments` in order.
@@ -11,6 +11,7 @@ rl:
     paper:  # Kölle et al. 2024; `settings` are their Table I
       optimizers: [sa, pso, aco, ts, hs, ga, random]
       default_optimizer: pso
+      skip: [MountainCar-v0, MiniGrid-DoorKey-5x5-v0]
       defaults:
         episodes: 3
         spread: 0.01
@@ -39,59 +40,108 @@ rl:
             ts: {population: 20, tabu_size: 7}
             hs: {population: 30, memory_rate: 0.9, pitch_rate: 0.3, bandwidth: 0.1}
 
-    tuned:  # our best within the same budgets, chosen with `metavqc tune`
-      optimizers: [sa, pso, aco, ts, hs, ga, cma, spsa, hybrid, random]
-      default_optimizer: hybrid
+    tuned:  # our best; on the paper's two tasks, within its budgets
+      optimizers: [sa, pso, aco, ts, hs, ga, cma, spsa, hybrid, random, ppo, reinforce]
+      default_optimizer: cma
       defaults:
-        steps: 500000
+        steps: null  # sized from the environment
         episodes: 4
         shared_episodes: true
         reevaluation: 0.15
         spread: 0.5
         sigma: 0.25
-        policy: {encoding: angle, layers: 2, normalise: true, input_scale: 2.0, output_scale: 3.0, train_input_scales: true, train_output_scales: true}
+        policy: {encoding: auto, layers: 2, normalise: true, output_scale: 3.0, train_input_scales: true, train_output_scales: true}
         settings:
           hybrid: {population: 24}  # few candidates fit in a budget of real steps
+          cma: {population: 24, full_up_to: 100}
+          ppo: {spread: 0.1}
+          reinforce: {spread: 0.1}
       environments:
         CartPole-v1:
+          default_optimizer: hybrid
           steps: 9000000
           episodes: 10
           held_out_episodes: 1000
-          policy: {encoding: amplitude, layers: 2, constant: 1.0, normalise: false, input_scale: 1.0}
+          policy: {encoding: amplitude, layers: 2, constant: 1.0, normalise: false}
           settings:
             spsa: {sigma: 0.4}
             hybrid: {population: 40}
-        Acrobot-v1: {steps: 400000, episodes: 1, policy: {qubits: 3, layers: 1, input_scale: 3.0}}
-        Pendulum-v1: {steps: 1000000, spread: 1.0, sigma: 0.2, policy: {qubits: 2}}
-        FrozenLake-v1: {steps: 1000000, episodes: 12, held_out_episodes: 1000, policy: {input_scale: 1.0}}
-        MiniGrid-Empty-[0-9]*: {steps: 5000000}
-        MiniGrid-Empty-*: {policy: {actions: 6}}
+        Acrobot-v1:
+          reevaluation: 0.04
+          held_out_episodes: 1000
+          policy: {input_scale: 1.2}
+          settings:
+            cma: {population: 32}
+        MountainCar-v0: {steps: 3000000, sigma: 0.5, held_out_episodes: 1000}
+        MountainCarContinuous-v0:
+          default_optimizer: hybrid
+          episodes: 16
+          spread: 1.0
+          held_out_episodes: 1000
+          policy: {input_scale: 2.0, output_scale: 0.6}
+        Pendulum-v1:
+          episodes: 8
+          sigma: 0.5
+          held_out_episodes: 1000
+          policy: {layers: 3, output_scale: 2.0}
+          settings:
+            cma: {population: 64}
+            ppo: {discount: 0.95, epochs: 10}
+            reinforce: {discount: 0.95}
+        LunarLander-v3: {steps: 2000000, held_out_episodes: 1000, policy: {layers: 1}}
+        FrozenLake-v1: {episodes: 32, sigma: 0.5, held_out_episodes: 1000, policy: {layers: 1}}
+        CliffWalking-*:
+          default_optimizer: ppo
+          steps: 2000000
+          policy: {layers: 1, output_scale: 5.0}
+          settings:
+            ppo: {spread: 0.01, gae_lambda: 0.5, entropy: 0.3}
+        Taxi-*:
+          default_optimizer: ppo
+          steps: 3000000
+          policy: {layers: 1, output_scale: 5.0}
+          settings:
+            ppo: {spread: 0.01, gae_lambda: 0.5, entropy: 0.01}
         MiniGrid-*:
+          default_optimizer: ppo
           view_size: 5
-          episodes: 4
+          steps: 1000000
           spread: 0.15
+          sigma: 0.15
+          policy: {layers: 1, one_hot: true, input_scale: 0.3, action: softmax, output_scale: 6.0}
+          settings:
+            ppo: {spread: 0.01}
+            reinforce: {spread: 0.01}
+        MiniGrid-Empty-*: {policy: {actions: 6}}
+        MiniGrid-Empty-[0-9]*:
+          default_optimizer: hybrid
+          steps: 5000000
           sigma: 0.3
-          policy: {encoding: mps, layers: 1, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 11.0}
+          policy: {encoding: mps, one_hot: false, site_scale: 0.045, normalise: false, input_scale: 1.0, output_scale: 11.0}
           settings:
             sa: {sigma: 0.25, temperature: 0.2, cooling_rate: 0.0002}
             pso: {spread: 0.38, population: 160, inertia: 0.86, social: 1.1, max_velocity: 0.4}
             aco: {population: 80, beta: 16.0}
             ts: {sigma: 0.2, population: 40}
             hs: {population: 30, pitch_rate: 0.9, bandwidth: 0.6}
+            cma: {population: 32}
             hybrid: {population: 40}
+            ppo: {spread: 0.15}
+            reinforce: {spread: 0.15}
         MiniGrid-Empty-5x5-v0: {episodes: 12}
 
     classical:  # the control: `tuned` with a neural network of about as many weights
       base: tuned
-      optimizers: [hybrid]
+      optimizers: [default]
       defaults:
-        policy: {encoding: classical, hidden: 3, train_output_scales: false}
+        policy: {encoding: classical, hidden: null, train_output_scales: false}
       environments:
-        MiniGrid-*:
-          policy: {hidden: 2, input_scale: 0.2}
+        CartPole-v1: {policy: {hidden: 3}}
+        MiniGrid-Empty-[0-9]*: {policy: {hidden: 2, input_scale: 0.2}}
 
     garnet:  # small circuits, trained for an emulated device and, as their control, without noise
       default_method: noisy
+      skip: [MountainCar-v0, MiniGrid-DoorKey-5x5-v0]
       methods:
         noisy: {optimizer: hybrid, device: garnet, shots: 1024}
         noiseless: {optimizer: hybrid}

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from metavqc import callables
+from metavqc.circuits.custom import is_qasm
 from metavqc.errors import UserError
 from metavqc.layout import RAW
 from metavqc.params import load_section
+from metavqc.plugins import is_plugin
 from metavqc.schema import merge, nest
-from metavqc.sources import Sources
+from metavqc.sources import Sources, fingerprint
 from metavqc.store import files, journal, runs
 
 if TYPE_CHECKING:
@@ -180,17 +182,19 @@ def _stored(
     # A checkpoint shows that the files beside it are this run's own, from a kill while writing.
     if not (force or (checkpoint.exists() and not (folder / runs.RECORD).exists())):
         runs.require_free(folder, replaces)
-    run = train(checkpoint=checkpoint, earlier=[folder], code=_code(config.plugins()))
+    run = train(checkpoint=checkpoint, earlier=[folder], code=_code(config))
     checkpoint.mkdir(parents=True, exist_ok=True)
     runs.write_run(folder, run)
     journal.discard(checkpoint)
     return run
 
 
-def _code(plugins: list[str]) -> str:
-    """Stands for a user's code, so that scores from before an edit are not used again."""
+def _code(config: "RunConfig") -> str:
+    """Stands for a user's code and files, so that scores from before an edit are not used again."""
+    plugins = list(filter(is_plugin, config.plugins()))
     if not all(map(callables.has_file, plugins)):
         return uuid.uuid4().hex
-    modules = [name.partition(":")[0] for name in plugins if ":" in name]
-    found = Sources().reach(modules).files if modules else {}
-    return json.dumps(sorted((name, checksum) for name, (_, checksum) in found.items()))
+    found = Sources().reach(name.partition(":")[0] for name in plugins).files
+    paths = [*config.files(), *map(Path, filter(is_qasm, config.plugins()))]
+    sums = [fingerprint(path) for path in paths if path.is_file()]
+    return json.dumps([sorted((name, checksum) for name, (_, checksum) in found.items()), sums])

@@ -9,7 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.scanner import ScannerError
 
 from metavqc.errors import UserError
-from metavqc.schema import unknown
+from metavqc.schema import merge, unknown
 
 STUDIES = ("rl", "classification", "hardware")
 MAX_BYTES = 1_000_000
@@ -46,14 +46,22 @@ def read_yaml(path: Path) -> Any:
         raise UserError(f"{path}: {error}") from None
 
 
-def read_params(path: Path | None) -> dict[str, Any]:
-    """The sections of a params.yaml (None: the packaged one), without those left empty."""
+def read_params(path: Path | None, above: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """The sections of a params.yaml (None: the packaged one), without those left empty.
+
+    They are laid over those of the file that its key `base` names, if it has one.
+    """
     path = path or template_folder() / "params.yaml"
     if not path.is_file():
         raise UserError(f"{path} is missing; `metavqc init DIR` writes a study to start from")
     params = read_yaml(path)
     if not isinstance(params, dict):
         raise UserError(f"{path} should hold one or more of the sections {', '.join(STUDIES)}")
+    if (base := params.pop("base", None)) is not None:
+        below = path.parent / str(base)
+        if below.resolve() in (above := (*above, path.resolve())):
+            raise UserError(f"{path}: base: {base} is in turn based on this file")
+        params = merge(read_params(below, above), params)
     for key in params:
         if key not in STUDIES:
             raise UserError(f"{path}: {unknown('section', key, STUDIES)}")

@@ -7,7 +7,7 @@ import pytest
 
 import metavqc
 from metavqc import UserError
-from metavqc.params import parse_section, read_params
+from metavqc.params import parse_section, read_params, template_folder
 from metavqc.schema import merge, nest
 
 PARAMS = read_params(None)
@@ -32,7 +32,7 @@ def test_a_sweep_has_a_run_for_each_combination_that_differs():
     sweep = {"policy.layers": [1, 3], "shots": [32, 1024], "inertia": [0.5, 0.6]}
     mine = {"base": "tuned", "optimizers": ["pso", "ga"], "sweep": sweep}
     planned = runs("rl", {"run": ["mine"], "seeds": [0], "presets": {"mine": mine}})
-    assert Counter(run.method for run in planned) == {"pso": 2 * 8, "ga": 2 * 4}
+    assert Counter(run.method for run in planned) == {"pso": 4 * 8, "ga": 4 * 4}
     for run in planned:
         assert (run.task.policy.layers, run.shots) == (
             run.sweep["policy.layers"],
@@ -122,3 +122,14 @@ def test_a_single_run_of_a_sweep_needs_its_values():
     with pytest.raises(UserError, match="--set shots=4"):
         section.resolve("paper", "CartPole-v1")
     assert section.resolve("paper", "CartPole-v1", overrides={"shots": 5}).shots == 5
+
+
+def test_the_suite_has_every_trainer_and_each_tasks_controls():
+    planned = parse_section("rl", read_params(template_folder() / "suite.yaml")).runs()
+    counts = Counter(run.preset for run in planned)
+    assert (counts["suite"], counts["suite-classical"]) == (10 * 12 * 5, 10 * 5)
+    assert {run.steps for run in planned if run.preset.startswith("suite")} == {2_000_000}
+    section = parse_section("rl", PARAMS)
+    for run in planned:
+        if run.preset in ("suite-classical", "suite-separable", "full"):
+            assert run.optimizer == section.resolve("tuned", run.task.environment).optimizer

@@ -53,9 +53,13 @@ def rl(
         f"{environment}, {config.method} ({config.preset}): {record['steps']:,} steps "
         f"in {policy.run.times['seconds']:.1f} s{early}"
     )
+    if config.device:
+        print(f"  {shared.emulation(record['config'])}")
     print(f"  held-out return   {record['held_out']:.4g} ({method})")
     if threshold is not None:
         verdict = "reached" if record["held_out"] >= threshold else "not reached"
+        if (best := record["best_possible"]) is not None and best < threshold:
+            verdict += f"; the best possible is {best:.4g}"
         print(f"  reward threshold  {threshold:.4g}: {verdict}")
     print(f"  best in training  {record['train_best']:.4g}")
     print(f"  random actions    {record['random_actions']:.4g}")

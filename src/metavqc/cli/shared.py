@@ -60,6 +60,12 @@ def size(record: Mapping[str, Any], quantum: bool) -> str:
     return f"{parameters}; two-qubit gates: {gates:,}{'' if gates else ', so no entanglement'}"
 
 
+def emulation(config: Mapping[str, Any]) -> str:
+    """Says that a run's scores are emulated, and how."""
+    shots = f"{config['shots']:,} shots" if config["shots"] else "no shot noise"
+    return f"scored on emulated {config['device']}, errors × {config['noise']:g}, {shots}"
+
+
 @contextmanager
 def progress(label: str, total: float = 1) -> Iterator[Callable[[float], None]]:
     """Yields a function that moves a progress bar, which shows only on a terminal."""

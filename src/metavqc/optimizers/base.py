@@ -62,8 +62,8 @@ class Optimizer(ABC):
     ) -> None:
         budget = None if "budget" in self.Settings.model_fields else settings.pop("budget", None)
         # A caller that gives a Budget keeps it up to date. A number counts the evaluations told.
-        self._own_budget = None if isinstance(budget, Budget) else Budget(_checked_budget(budget))
-        self.budget = self._own_budget or budget
+        self.budget = budget if isinstance(budget, Budget) else Budget(_checked_budget(budget))
+        self._own_budget = None if self.budget is budget else self.budget
         self.settings = self.Settings.parse(settings)
         self.x0 = _checked_start(x0)
         self.dims = len(self.x0)
@@ -95,6 +95,10 @@ class Optimizer(ABC):
     @abstractmethod
     def update(self, candidates: np.ndarray, fitness: np.ndarray) -> None:
         """Learns from a scored batch, whose arrays it may keep. A failed score is -inf."""
+
+    def estimate(self) -> np.ndarray | None:
+        """Its own guess at the optimum, such as a distribution's mean, which no luck has picked."""
+        return None
 
     def ask(self) -> np.ndarray:
         """The candidates to score, [n, dims]; the same ones until `tell` is called."""

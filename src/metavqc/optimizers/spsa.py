@@ -45,3 +45,6 @@ class SPSA(Optimizer):
             gradient = ((differences / size)[:, None] * self.signs).sum(axis=0) / self._pairs
             rate = self.settings.learning_rate * self._decay(RATE_DECAY)
             self.centre = self.clip(self.centre + rate * gradient)
+
+    def estimate(self) -> np.ndarray:
+        return self.centre

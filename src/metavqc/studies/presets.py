@@ -27,6 +27,7 @@ from metavqc.studies.layers import (
 )
 from metavqc.training.settings import RunConfig, Training
 
+DEFAULT = "default"  # as a method's name, it stands for each problem's default
 MAX_SWEEP = 10_000  # combinations
 # A preset may hold other unused keys, for the sake of an optimizer that a command names.
 _STRUCTURE = ("policy.", "circuit.")
@@ -48,6 +49,7 @@ class Preset(Settings):
     defaults: Values = Field(default_factory=dict)
     methods: dict[Name, Values] = Field(default_factory=dict)
     default_method: Name | None = None  # None: the first
+    skip: list[str] = Field(default_factory=list)  # problems that the study does not run it on
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
 
     @field_validator("sweep", mode="before")
@@ -71,8 +73,12 @@ class Preset(Settings):
         """The methods that a study runs."""
         return self.methods
 
-    def default(self) -> str | None:
-        return self.default_method or next(iter(self.listed()), None)
+    def default(self, problem: str) -> str | None:
+        """The method that it names as its default for that problem, if any."""
+        return self.default_method
+
+    def runs_on(self, problem: str) -> bool:
+        return not any(matches(problem, pattern) for pattern in self.skip)
 
     def layers(self, where: str, patterns: str, problem: str) -> Iterator[Layer]:
         yield Layer(where, self.model_extra or {})
@@ -152,11 +158,13 @@ class Section(Settings, Generic[C, P]):
         self, preset: str, problem: str, optimizer: str | None, overrides: Mapping[str, Any]
     ) -> tuple[str, list[Layer]]:
         """The name and the layers of a method, or of the default method with another optimizer."""
-        methods, default = self._methods(self._name(preset, ""))
+        methods, default = self._methods(self._name(preset, "")), self._default(preset, problem)
         stacks = {method: self._layers(preset, problem, method) for method in methods}
         suited = self._suited(stacks, overrides) or methods
         usual = default if default in suited else suited[0]
-        optimizer = optimizer or (usual if default in methods else default)
+        if optimizer in (None, DEFAULT):
+            optimizer = usual if default in methods else default
+        assert optimizer
         if not is_plugin(optimizer):
             optimizer = optimizer.strip().lower()
             if optimizer not in (choices := (*NAMES, *self.RECIPE.GRADIENT, *methods)):
@@ -174,15 +182,23 @@ class Section(Settings, Generic[C, P]):
             points = [dict(zip(sweep, v, strict=True)) for v in itertools.product(*sweep.values())]
             idle: dict[str, str] = {}
             swept: set[str] = set()
-            for (problem, own), method in itertools.product(
-                problems, sorted(self._methods(name)[0])
-            ):
-                layers = [*self._layers(name, problem, method), *own]
-                identity = {"where": layers[-1 - len(own)].where, "preset": name, "method": method}
+            listed = sorted(self._methods(name))
+            wanted = [entry for entry in problems if self.presets[name].runs_on(entry[0])]
+            for (problem, own), method in itertools.product(wanted, listed):
+                layers = self._layers(name, problem, method)
+                where = layers[-1].where
+                if method == DEFAULT:
+                    method, layers = self.choose(name, problem, None, {})
+                    if method in listed:
+                        continue
+                layers, identity = (
+                    [*layers, *own],
+                    {"where": where, "preset": name, "method": method},
+                )
                 configs = [self._swept(layers, problem, p, idle, identity) for p in points]
                 swept.update(key for config in configs for key in config.sweep)
                 yield from {repr(config.sweep): config for config in configs}.values()
-            for key in sorted(set(sweep) - swept):
+            for key in sorted(idle.keys() - swept):
                 raise UserError(f"{self.STUDY}.presets.{name}.sweep: {idle[key]}")
 
     def check(self) -> None:
@@ -190,11 +206,11 @@ class Section(Settings, Generic[C, P]):
         idle: dict[tuple[str, str], str] = {}
         used: set[tuple[str, str]] = set()
         for name, preset in self.presets.items():
-            methods, default = self._methods(name)
-            if default not in methods:
+            methods = self._methods(name)
+            patterns = [key for _, some in self._chain(name) for key in some.patterns]
+            for default in {self._default(name, key) for key in ("", *patterns)} - {*methods}:
                 where = f"{self.STUDY}.presets.{name}.default_method"
                 settings_class(self.RECIPE.parse({"optimizer": default}), where)
-            patterns = [key for _, some in self._chain(name) for key in some.patterns]
             for problem, method in itertools.product(["", *patterns], methods):
                 layers = self._layers(name, problem, method)
                 unused = self.RECIPE.parse(collapse(layers), layers[-1].where).unused()
@@ -238,13 +254,21 @@ class Section(Settings, Generic[C, P]):
             raise UserError(f"{where}.base: {preset.base} is in turn based on {name}")
         return [*self._chain(preset.base, (name, *above)), (where, preset)]
 
-    def _methods(self, name: str) -> tuple[list[str], str]:
-        """A preset's methods and its default. One that lists none has its base's."""
-        chain = [preset for _, preset in reversed(self._chain(name))]
-        listing = next((preset for preset in chain if preset.listed()), None)
-        if listing is None:
-            raise UserError(f"{self.STUDY}.presets.{name} needs `methods` to run, or a `base`")
-        return list(listing.listed()), chain[0].default() or listing.default() or ""
+    def _methods(self, name: str) -> list[str]:
+        """A preset that lists none has its base's."""
+        for _, preset in reversed(self._chain(name)):
+            if listed := preset.listed():
+                return list(listed)
+        raise UserError(f"{self.STUDY}.presets.{name} needs `methods` to run, or a `base`")
+
+    def _default(self, name: str, problem: str) -> str:
+        """The method that the preset names, or else its first, or else its base's default."""
+        for _, preset in reversed(self._chain(name)):
+            if (
+                method := preset.default(problem) or next(iter(preset.listed()), DEFAULT)
+            ) != DEFAULT:
+                return method
+        raise UserError(f"{self.STUDY}.presets.{name} has no default method; give it a `base`")
 
     def _layers(self, name: str, problem: str, method: str) -> list[Layer]:
         """Each layer that applies, the weakest first."""

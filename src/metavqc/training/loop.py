@@ -11,15 +11,18 @@ from metavqc.engine.streams import SHARED, Draw
 from metavqc.errors import UserError
 from metavqc.optimizers import Budget
 from metavqc.store.journal import Journal, Key
+from metavqc.training.duration import announce
 from metavqc.training.genomes import Candidate, Genome
 from metavqc.training.problem import COST, FITNESS, Problem
 from metavqc.training.selection import Shortlist, successive_halving
 
 Progress = Callable[[float], None]  # is told the share of the budget that is spent
 Trainer = Callable[["Loop", Genome], None]  # calls `score` or `update` until the loop is over
-Update = Callable[[np.ndarray], tuple[np.ndarray, float, int]]  # to a state, its fitness, its cost
+Progressed = tuple[np.ndarray, float, int, int]  # a new state, its fitness, the cost and the trials
+Update = Callable[[np.ndarray], Progressed]
 
 _PROGRESS_EVERY = 0.05  # seconds
+_TIMED_AFTER = 30  # seconds
 _SNAPSHOT_GROWTH = 1.025  # of the cost from one snapshot to the next
 _CONFIRMATIONS = (10, 100)  # fresh trials in which a candidate must hold a threshold
 _CONFIRMATION_SHARE = 0.2  # of the cost so far, past which none begins
@@ -66,12 +69,15 @@ class Loop:
         self.improvements: list[Point] = []
         self.snapshots: list[tuple[Point, Candidate]] = []
         self.champion: Candidate
+        self.estimate: np.ndarray | None = None  # a trainer may keep its own guess at the best here
+        self._trials_each = problem.trials
         self._total, self._seconds, self._searched = cost, seconds, 1 - reevaluation
         self._stop_at, self._confirming = stop_at, 0
         self._journal, self._progress = journal or Journal(None, None), progress
         self._began, self._shown = self._journal.seconds, 0.0
         self._shortlist = Shortlist() if reevaluation else None
         self._salt, self._planned, self._next_snapshot = part, 0, 0.0
+        self._untimed = not seconds  # until its pace has shown how long it will take
         self._last_update: Key | None = None
 
     @property
@@ -144,20 +150,21 @@ class Loop:
         """
 
         def compute() -> np.ndarray:
-            following, fitness, cost = step(state)
-            return np.concatenate([[fitness, cost], following])[None]
+            following, *accounts = step(state)
+            return np.concatenate([accounts, following])[None]
 
         dims = len(genome.x0)
         key = self._key(state[:dims], tag)
         if self._last_update:  # resuming needs only the latest state whole
-            self._journal.shorten(self._last_update, 2 + dims)
+            self._journal.shorten(self._last_update, 3 + dims)
         self._last_update, row = key, self._journal.results(key, 0, 1, compute)[0]
-        vectors, fitness, costs = row[None, 2 : 2 + dims], [float(row[0])], [float(row[1])]
+        vectors, fitness, costs = row[None, 3 : 3 + dims], [float(row[0])], [float(row[1])]
         self._cut = costs[0] > self.left
         if not self._cut:
+            self.estimate, self._trials_each = vectors[0].copy(), int(row[2])
             self._account(genome, vectors, fitness, costs)
             self._end_generation(genome, vectors, fitness, costs)
-        return row[2:]
+        return row[3:]
 
     def evaluate(self, genome: Genome, vectors: np.ndarray, draw: Draw) -> np.ndarray:
         """Penalised results, outside the accounts: for a `step` that counts its own cost."""
@@ -183,13 +190,16 @@ class Loop:
         self._count(costs[counted:])
         spent = self.seconds if self._seconds else self.cost
         self.budget.spent = spent - self._before
+        if self._untimed and self.seconds > _TIMED_AFTER:
+            self._untimed = False
+            announce(self.seconds * (self._total - self.cost) / self.cost)
         if self._progress and self._journal.seconds - self._shown >= _PROGRESS_EVERY:
             self._shown = self._journal.seconds
             self._progress(spent / (self._seconds or self._total))
 
     def _count(self, costs: list[float]) -> None:
         self.evaluations += len(costs)
-        self.trials += len(costs) * self.problem.trials
+        self.trials += len(costs) * self._trials_each
         self.cost += int(sum(costs))
 
     def _end_generation(
@@ -199,12 +209,16 @@ class Loop:
         if not fitness:
             return
         if self._shortlist:
-            self._shortlist.offer(vectors, fitness, costs, self.evaluations - len(fitness))
+            self._shortlist.offer(
+                vectors, fitness, costs, self._trials_each, self.evaluations - len(fitness)
+            )
         if self._stop_at is not None and max(fitness) >= self._stop_at:
             self._confirm(Candidate(genome, vectors[np.argmax(fitness)].copy()), self._stop_at)
         if self.cost >= self._next_snapshot:
             self._next_snapshot = self.cost * _SNAPSHOT_GROWTH
-            leader = Candidate(genome, self._shortlist.top()) if self._shortlist else self.champion
+            leader = self.champion
+            if self._shortlist:
+                leader = Candidate(genome, self._shortlist.mark(self.estimate))
             self.snapshots.append((self._point(), leader))
 
     def _confirm(self, candidate: Candidate, threshold: float) -> None:
@@ -223,11 +237,12 @@ class Loop:
         # A search that ended by itself leaves the rest of the budget unspent.
         spent = not self._seconds and (self._cut or self.left <= 0)
         self._limit = self._total if spent else int(self.cost / self._searched)
+        shortlist.mark(self.estimate)
         vector = successive_halving(
             shortlist.ranked(),
             lambda vectors, trials: self._retry(genome, vectors, trials),
             lambda: self.left,
-            shortlist.mean_cost() / self.problem.trials,
+            shortlist.mean_cost(),
         )
         self.champion = Candidate(genome, vector)
 

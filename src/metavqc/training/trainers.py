@@ -14,7 +14,7 @@ from metavqc.engine.streams import episode_keys
 from metavqc.models.model import Model
 from metavqc.optimizers import optimizer
 from metavqc.training.genomes import Candidate, Genome
-from metavqc.training.loop import Loop, Trainer
+from metavqc.training.loop import Loop, Progressed, Trainer
 from metavqc.training.problem import FITNESS, Problem
 from metavqc.training.settings import AdamSettings, LbfgsSettings
 
@@ -30,6 +30,7 @@ def ask_tell(name: str, settings: Mapping[str, Any]) -> Trainer:
             fitness = loop.score(genome, candidates)
             if len(fitness) == len(candidates):
                 search.tell(fitness)
+                loop.estimate = search.estimate()
 
     return train
 
@@ -60,7 +61,7 @@ def adam(problem: Differentiable, given: Mapping[str, Any], epoch_cost: int) -> 
     starts = range(0, problem.samples, settings.batch_size)
 
     def train(loop: Loop, genome: Genome) -> None:
-        def run_epoch(flat: np.ndarray) -> tuple[np.ndarray, float, int]:
+        def run_epoch(flat: np.ndarray) -> Progressed:
             state, epoch = flat.reshape(3, -1).copy(), loop.generation
             order = np.random.default_rng([loop.seed, epoch + 1]).permutation(problem.samples)
             keys = episode_keys((loop.seed, epoch, 1, 1), len(starts))[:, 0]
@@ -72,7 +73,7 @@ def adam(problem: Differentiable, given: Mapping[str, Any], epoch_cost: int) -> 
                 )
                 adam_step(state, slopes, epoch * len(starts) + i + 1, settings.learning_rate)
             results = loop.evaluate(genome, state[:1], (loop.seed, epoch, 0, 1))
-            return state.ravel(), results[0, FITNESS], epoch_cost
+            return state.ravel(), results[0, FITNESS], epoch_cost, 1
 
         rng, dims = np.random.default_rng([loop.seed, 0]), len(genome.x0)
         if settings.spread is None:

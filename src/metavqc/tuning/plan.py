@@ -110,6 +110,7 @@ def default_searches(section: Any) -> list[Search]:
     return [
         plan_search(section, preset, environment, optimizer)
         for environment in section.environments
+        if section.presets[preset].runs_on(environment)
         for optimizer in section.presets[preset].optimizers
         if optimizer in BRACKETED and optimizer != "random"  # the control stays as it is
     ]

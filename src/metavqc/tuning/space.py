@@ -21,6 +21,8 @@ BRACKETED = {
     "spsa": ("population", "sigma", "learning_rate"),
     "hybrid": ("population", "sigma"),
     "lbfgs": ("history",),
+    "ppo": ("learning_rate", "epochs"),
+    "reinforce": ("learning_rate", "batches"),
     "adam": ("learning_rate", "batch_size"),
     "logistic": ("c",),
     "svc": ("c",),

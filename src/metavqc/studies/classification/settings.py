@@ -129,7 +129,7 @@ class Section(presets.Section[Config, Preset]):
     ) -> tuple[str, list[Layer]]:
         """What the default weighted sum cannot do, such as shots or PSO, the next method does."""
         method, layers = super().choose(preset, problem, optimizer, overrides)
-        methods = self._methods(preset)[0]
+        methods = self._methods(preset)
         named = optimizer and method in methods
         if named or not collapse(layers).get("weighted_sum") or "weighted_sum" in overrides:
             return method, layers
@@ -142,18 +142,17 @@ class Section(presets.Section[Config, Preset]):
                     return (method, [*stack, layers[-1]]) if optimizer else (other, stack)
         return method, layers
 
-    def _methods(self, name: str) -> tuple[list[str], str]:
-        methods, default = super()._methods(name)
+    def _methods(self, name: str) -> list[str]:
+        methods = super()._methods(name)
         chain = [preset for _, preset in reversed(self._chain(name))]
         nearest = next(preset for preset in chain if preset.listed() or preset.controls is not None)
-        return list(dict.fromkeys([*methods, *(nearest.controls or ())])), default
+        return list(dict.fromkeys([*methods, *(nearest.controls or ())]))
 
     def _layers(self, name: str, problem: str, method: str) -> list[Layer]:
         """A control is the default method with one thing changed."""
-        methods, default = super()._methods(name)
-        if method in methods:
+        if method in super()._methods(name):
             return super()._layers(name, problem, method)
-        layers = super()._layers(name, problem, default)
+        layers = super()._layers(name, problem, self._default(name, problem))
         changes: dict[str, Values] = {
             "random": {"optimizer": "random"},
             "unentangled": {"circuit": {"entangle": False}},

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from metavqc.models.settings import Evaluation
+from metavqc.optimizers import Optimizer
 from metavqc.plugins import is_plugin
 from metavqc.studies.rl.spec import PolicySpec, TaskSpec
 from metavqc.training.settings import RunConfig, Training
@@ -19,8 +20,30 @@ def _one_message(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
         raise ValueError(f"should be a return, or the word threshold, not {value!r}") from None
 
 
+class ReinforceSettings(Optimizer.Settings):
+    spread: float = Field(0.1, ge=0, le=100)
+    learning_rate: float = Field(0.05, gt=0, le=100)  # Adam's at the start; it falls to 0
+    discount: float = Field(0.99, ge=0, le=1)
+    batches: int = Field(200, ge=1)  # into which the budget is cut, unless `batch_steps` is given
+    batch_steps: int | None = Field(None, ge=1, le=10**6)
+    entropy: float = Field(0.0, ge=0)  # the weight of its bonus
+    deviation: float = Field(0.5, gt=0)  # of continuous actions at the start, in half ranges
+
+
+class PPOSettings(ReinforceSettings):
+    learning_rate: float = Field(0.02, gt=0, le=100)
+    batches: int = Field(100, ge=1)
+    epochs: int = Field(4, ge=1, le=1000)
+    minibatches: int = Field(4, ge=1, le=10_000)
+    minibatch_steps: int | None = Field(2048, ge=1)  # a larger minibatch is sampled down to this
+    clip: float = Field(0.2, gt=0)
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+
+
 class Playing(Training):
-    steps: int = Field(1_000_000, ge=1, le=10**12)
+    GRADIENT = {"ppo": PPOSettings, "reinforce": ReinforceSettings}  # noqa: RUF012
+
+    steps: int | None = Field(1_000_000, ge=1, le=10**12)  # None: sized from the environment
     episodes: int = Field(3, ge=1, le=100_000)
     shared_episodes: bool = False
     reevaluation: float = Field(0.0, ge=0, le=0.9)  # share of the budget
@@ -37,6 +60,8 @@ class Recipe(Playing, TaskSpec):
         unused = {f"policy.{key}": why for key, why in self.policy.unused().items()}
         if self.policy.encoding == "classical":
             unused |= dict.fromkeys(Evaluation.model_fields, "a classical policy has no circuit")
+        if self.optimizer in self.GRADIENT:
+            unused["shared_episodes"] = unused["episodes"] = f"{self.optimizer} plays batches"
         if self.seconds:
             unused["steps"] = "the budget is in seconds"
         return unused

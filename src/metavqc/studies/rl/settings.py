@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from metavqc.errors import UserError
 from metavqc.plugins import load_plugin
@@ -18,7 +18,7 @@ __all__ = ["Config", "Section", "TaskSpec"]
 # Importing Gymnasium would slow every plan, so it is asked only about other ids than these.
 _WELL_KNOWN = (
     *("CartPole-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "Pendulum-v1"),
-    *("FrozenLake-v1", "CliffWalking-v1", "LunarLander-v3", "MiniGrid-Empty-5x5-v0"),
+    *("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4", "LunarLander-v3", "MiniGrid-Empty-5x5-v0"),
     *("MiniGrid-Empty-Random-5x5-v0", "MiniGrid-DoorKey-5x5-v0", "MiniGrid-LavaGapS5-v0"),
 )
 
@@ -33,21 +33,32 @@ class Preset(presets.Preset):
         return self.environments
 
     def listed(self) -> dict[str, Values]:
-        return {name: {"optimizer": name} for name in self.optimizers} | self.methods
+        own = {
+            name: {} if name == presets.DEFAULT else {"optimizer": name} for name in self.optimizers
+        }
+        return own | self.methods
 
-    def default(self) -> str | None:
-        return self.default_optimizer or super().default()
+    def default(self, problem: str) -> str | None:
+        blocks = [own for key, own in self.environments.items() if presets.matches(problem, key)]
+        named = [_Block.parse(block).default_optimizer for block in reversed(blocks)]
+        return next(filter(None, [*named, self.default_optimizer, self.default_method]), None)
 
     def layers(self, where: str, patterns: str, problem: str) -> Iterator[Layer]:
         """Here `settings` are by optimizer."""
         for at, values, _ in super().layers(where, patterns, problem):
-            yield Layer(at, {key: value for key, value in values.items() if key != "settings"})
-            given = _ByOptimizer.parse({"settings": values.get("settings", {})}, at).settings
+            block = _Block.parse(values, at)
+            yield Layer(at, block.model_extra or {})
+            if block.default_optimizer and at.endswith(".defaults"):
+                raise UserError(f"{at}.default_optimizer: put it beside `defaults`")
+            given = block.settings
             yield from (Layer(f"{at}.settings.{name}", own, name) for name, own in given.items())
 
 
-class _ByOptimizer(Settings):
-    settings: dict[Name, Values]
+class _Block(Settings):
+    model_config = ConfigDict(extra="allow")
+
+    settings: dict[Name, Values] = Field(default_factory=dict)
+    default_optimizer: Name | None = None
 
 
 class Section(presets.Section[Config, Preset]):
@@ -67,15 +78,16 @@ class Section(presets.Section[Config, Preset]):
 
     def check(self) -> None:
         for name, preset in self.presets.items():
-            for optimizer in preset.optimizers:
+            for optimizer in set(preset.optimizers) - {presets.DEFAULT}:
                 recipe = Recipe.parse({"optimizer": optimizer})
                 settings_class(recipe, f"rl.presets.{name}.optimizers")
         super().check()
         for key in self.levels:
             self._require_known(key, "rl.levels", operator.eq)
         for name, preset in self.presets.items():
-            for key in preset.environments:
-                self._require_known(key, f"rl.presets.{name}.environments", presets.matches)
+            for part in "environments", "skip":
+                for key in getattr(preset, part):
+                    self._require_known(key, f"rl.presets.{name}.{part}", presets.matches)
 
     def _require_known(self, key: str, where: str, matches: Callable[[str, str], bool]) -> None:
         """An id need not be among the study's, but must be some environment's."""

@@ -1,8 +1,9 @@
 """What a policy is made of, and the task that is compiled for it. docs/rl.md explains each key."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from metavqc.environments.config import EnvironmentConfig
 from metavqc.models.settings import unused_by_circuit
@@ -39,6 +40,14 @@ class PolicySpec(Settings):
     action: Annotated[Literal["argmax", "softmax"], AnyCase] = "argmax"
     output_scale: Positive = 1.0  # a softmax's inverse temperature
     train_output_scales: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _auto(cls, data: Any) -> Any:
+        """`auto` is `reupload`; a user's circuit, which has its own weights, takes plain angles."""
+        if isinstance(data, Mapping) and str(data.get("encoding")).strip().lower() == "auto":
+            return {**data, "encoding": "angle" if data.get("circuit") else "reupload"}
+        return data
 
     def unused(self) -> dict[str, str]:
         """The keys that do nothing beside the others' values, each with the reason."""

@@ -12,11 +12,13 @@ from metavqc.store.runs import Run
 from metavqc.studies.rl.config import Config
 from metavqc.studies.rl.problem import EnvironmentProblem
 from metavqc.training.curves import learning_curve
+from metavqc.training.duration import announce, circuit_seconds
 from metavqc.training.genomes import Weights
-from metavqc.training.loop import Loop, Progress
+from metavqc.training.loop import Loop, Progress, Trainer
 from metavqc.training.resuming import open_journal, resumable_run
 from metavqc.training.trainers import ask_tell
 
+_FAST_STEPS, _REAL_STEPS, _EPISODES_EACH = 20_000_000, (100_000, 2_000_000), 1000
 _COLUMNS = {"evaluations": "evaluations", "trials": "episodes", "cost": "steps", "best": "best"}
 
 
@@ -36,12 +38,14 @@ def train(
         if config.stop_at == "threshold" and threshold is None:
             name = config.task.environment
             raise UserError(f"stop_at: {name} has no known threshold; give a return")
+        budget = config.steps or _suitable_steps(info, len(genome.x0))
+        announce(0 if config.seconds else circuit_seconds(genome.model, budget))
         if config.backend == "fast":  # so that the clock leaves out compilation
             problem.score(*genome.decode(genome.x0[None]), (0, 0, 0, 1))
         journal = open_journal(config, prepared.values(), checkpoint, earlier, code)
         loop = Loop(
             problem,
-            config.steps,
+            budget,
             seconds=config.seconds,
             reevaluation=config.reevaluation,
             stop_at=threshold if config.stop_at == "threshold" else config.stop_at,
@@ -49,7 +53,7 @@ def train(
             journal=journal,
             progress=progress,
         )
-        model, weights = loop.train(ask_tell(config.optimizer, config.settings), genome).decode()
+        model, weights = loop.train(_trainer(config, problem), genome).decode()
         held_out = problem.held_out(weights, config.held_out_episodes, model)
         curve = learning_curve([loop], last=held_out["held_out"])
     record = {
@@ -61,6 +65,7 @@ def train(
         "evaluations": loop.evaluations,
         "episodes": loop.trials,
         "steps": loop.cost,
+        "budget": None if config.seconds else budget,
         "stopped_at_threshold": loop.reached,
         "train_best": loop.best,
         **held_out,
@@ -71,6 +76,22 @@ def train(
     columns = _COLUMNS | {"validation": "held_out"}
     arrays = {"champion": {"weights": weights, **prepared}}
     return resumable_run(record, curve, columns, arrays, journal)
+
+
+def _trainer(config: Config, problem: EnvironmentProblem) -> Trainer:
+    if config.optimizer not in config.GRADIENT:
+        return ask_tell(config.optimizer, config.settings)
+    from metavqc.studies.rl.gradients import PolicyGradient
+
+    return PolicyGradient(problem.rollouts.episodes, config.optimizer, config.settings)
+
+
+def _suitable_steps(info: Mapping[str, Any], parameters: int) -> int:
+    """Some episodes for each parameter, within about a minute's worth of steps."""
+    if info["dynamics"] != "real":
+        return _FAST_STEPS
+    wanted = _EPISODES_EACH * parameters * info["random_steps"]
+    return int(float(f"{min(max(wanted, _REAL_STEPS[0]), _REAL_STEPS[1]):.2g}"))
 
 
 def require_used(overrides: Mapping[str, Any], prepared: Arrays) -> None:

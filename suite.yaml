@@ -1,0 +1,35 @@
+# `make suite`: the harder tasks and the searches. These keys are laid over those of params.yaml.
+base: params.yaml
+
+rl:
+  environments:
+    - Acrobot-v1
+    - MountainCar-v0
+    - MountainCarContinuous-v0
+    - Pendulum-v1
+    - FrozenLake-v1
+    - CliffWalking-v1
+    - Taxi-v4
+    - MiniGrid-Empty-Random-5x5-v0
+    - MiniGrid-DoorKey-5x5-v0
+    - MiniGrid-LavaGapS5-v0
+    # - LunarLander-v3  # needs the extra box2d, and about a minute for each run
+  run: [suite, suite-classical, suite-separable, full]
+  presets:
+    suite:  # every trainer on one budget
+      base: tuned
+      steps: 2000000
+    suite-classical:  # a neural network of about as many weights
+      base: suite
+      optimizers: [default]
+      policy: {encoding: classical, hidden: null, train_output_scales: false}
+    suite-separable:  # the same circuit with no entangling gates
+      base: suite
+      optimizers: [default]
+      policy: {entangle: false}
+    full:  # what `metavqc rl` does with no options
+      base: tuned
+      optimizers: [default]
+
+classification: null
+hardware: null
