@@ -11,7 +11,7 @@ stages:
   all:
     desc: Runs the studies together, so that a failure in one does not stop the others.
     cmd: snakemake
-    deps: [data/plans/all.txt]
+    deps: [data/plans/all.txt, Snakefile, workflow]
     outs:
       - data/runs/page: {persist: true}
       - reports/index.html: {persist: true}
