@@ -6,6 +6,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 import metavqc
+from metavqc.environments.classic import CartPole
 from metavqc.environments.dynamics import Dynamics
 from metavqc.params import load_section
 from metavqc.store.runs import write_run
@@ -83,3 +84,16 @@ def test_a_policy_learns_and_scores_as_reported(named, tmp_path, environment, ov
     assert returns.mean() == pytest.approx(run.record["held_out"], abs=0.2 * returns.std())
     choices = 1 if isinstance(env.action_space, Discrete) else 2
     assert policy.action_probabilities([seen]).sum() == pytest.approx(choices)
+
+
+@pytest.mark.parametrize("environment", ["MiniGrid-Empty-5x5-v0", "CartPole-v1"])
+def test_verify_catches_dynamics_that_are_not_the_real_ones(tmp_path, monkeypatch, environment):
+    config = load_section("rl", None).resolve("paper", environment, "sa", 0, {"steps": 2000})
+    run = train(config, prepare(config.task))
+    if "table_views" in (champion := run.arrays["champion"]):
+        champion["table_views"] = np.roll(champion["table_views"], 1)
+    monkeypatch.setattr(CartPole, "step", lambda self, state, action: (state, 1, False))
+    write_run(tmp_path, run)
+    verdict = verify(tmp_path)
+    assert not verdict["ok"]
+    assert "step 0" in verdict["detail"]

@@ -14,6 +14,9 @@ from metavqc.environments.episodes import RealEpisodes
 from metavqc.environments.real import make_env
 from metavqc.environments.spaces import Spaces
 from metavqc.environments.survey import survey
+from metavqc.params import load_section
+from metavqc.studies.rl.prepare import prepare
+from metavqc.studies.rl.train import train
 
 UNIT, TWO = Box(0, 1, (1,)), Discrete(2)
 NESTED = Dict(
@@ -189,6 +192,27 @@ def test_only_memory_of_earlier_episodes_is_refused(named):
     ):
         assert survey(named(maker), None)[0]["dynamics"] == "real"
     assert not Probe.open
+
+
+class Shared(Probe):
+    """Pays 1 a step, unless another copy has changed the one list that they all use."""
+
+    latest = [0.0]  # noqa: RUF012
+
+    def reset(self, **given):
+        result = super().reset(**given)
+        self.latest[0] = own = self.np_random.random()
+        self.pay = lambda _: self.latest[0] == own
+        return result
+
+
+def test_copies_that_share_state_play_one_at_a_time(named):
+    config = load_section("rl", None).resolve(
+        "tuned", named(Shared).environment, "sa", 0, {"steps": 200}
+    )
+    record = train(config, prepare(config.task)).record
+    assert record["held_out"] == record["random_actions"] == 5
+    assert survey(named(Probe))[0]["copies"] > 1
 
 
 def test_an_episode_is_terminated_or_truncated_and_a_slot_restarts_alone(named):

@@ -10,6 +10,8 @@ from metavqc.environments.config import EnvironmentConfig
 from metavqc.environments.spaces import Spaces
 from metavqc.errors import UserError
 
+MOST_COPIES = 256
+
 
 class Step(NamedTuple):
     rows: np.ndarray  # the observations; the final one where an episode ended
@@ -65,9 +67,8 @@ class Episodes:
 class RealEpisodes(Episodes):
     """Copies of the real environment. Unlike a vector environment, it steps only the live ones."""
 
-    most = 256
-
-    def __init__(self, config: EnvironmentConfig, spaces: Spaces) -> None:
+    def __init__(self, config: EnvironmentConfig, spaces: Spaces, most: int = MOST_COPIES) -> None:
+        self.most = most
         super().__init__(spaces)
         self.config = config
         self.envs: list[Any] = []

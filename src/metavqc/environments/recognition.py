@@ -27,12 +27,12 @@ _GRID_RULES = ("step", "reset", "gen_obs", "gen_obs_grid", "_reward", "place_obj
 _CHECK_OF_OURS, _CHECK_OF_OWN = (16, 25), (30, 1000)
 
 
-def recognise(config: EnvironmentConfig, spaces: Spaces) -> tuple[str, Episodes]:
-    """The route's name, and its episodes."""
+def recognise(config: EnvironmentConfig, spaces: Spaces) -> tuple[str, Episodes | None]:
+    """The route's name, and its episodes unless it is the real environment."""
     with make_env(config) as env:
         bare = env.unwrapped
         if not _is_unwrapped(env):
-            return "real", RealEpisodes(config, spaces)
+            return "real", None
         if hasattr(bare, "fast_dynamics"):
             episodes = own_episodes(config, spaces)
             with _blaming_dynamics(config):
@@ -42,7 +42,7 @@ def recognise(config: EnvironmentConfig, spaces: Spaces) -> tuple[str, Episodes]
         route, fast = _built_in(bare, config, spaces)
     if fast and not _check(fast, config, *_CHECK_OF_OURS):
         return route, fast
-    return "real", RealEpisodes(config, spaces)
+    return "real", None
 
 
 def own_episodes(config: EnvironmentConfig, spaces: Spaces) -> KernelEpisodes:
@@ -78,7 +78,7 @@ def _table(bare: Any, config: EnvironmentConfig, spaces: Spaces) -> Table | None
 
         if _keeps_rules(bare, MiniGridEnv, _GRID_RULES):
             return tabulate_grid(bare, spaces.max_steps)
-    elif any(_keeps_rules(bare, kind, ("step", "reset")) for kind in _TOY_TEXT):
+    elif any(_keeps_rules(bare, kind) for kind in _TOY_TEXT):
         with make_env(config) as twin:  # FrozenLake can draw a new map for each copy
             fixed = vars(twin.unwrapped)["P"] == bare.P
         if fixed and not getattr(bare, "fickle_passenger", False):  # whose moves are not in P
@@ -94,12 +94,10 @@ def _is_unwrapped(env: gymnasium.Env) -> bool:
 
         harmless += (ImgObsWrapper,)
     *around, _ = layers(env)
-    return all(_keeps_rules(layer, type(layer), ("step", "reset")) for layer in around) and all(
-        type(layer) in harmless for layer in around
-    )
+    return all(type(layer) in harmless and _keeps_rules(layer, type(layer)) for layer in around)
 
 
-def _keeps_rules(env: Any, kind: type, rules: tuple[str, ...]) -> bool:
+def _keeps_rules(env: Any, kind: type, rules: tuple[str, ...] = ("step", "reset")) -> bool:
     return isinstance(env, kind) and all(
         getattr(getattr(env, rule), "__func__", None) is getattr(kind, rule) for rule in rules
     )

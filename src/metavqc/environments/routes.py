@@ -3,14 +3,15 @@
 from metavqc.environments.classic import BUILT_IN
 from metavqc.environments.config import EnvironmentConfig
 from metavqc.environments.dynamics import KernelEpisodes
-from metavqc.environments.episodes import Episodes, RealEpisodes
+from metavqc.environments.episodes import MOST_COPIES, Episodes, RealEpisodes
 from metavqc.environments.spaces import Spaces
 from metavqc.environments.table import Table, TableEpisodes
 from metavqc.store.files import Arrays, unpack_json
 
 
 def open_episodes(config: EnvironmentConfig, spaces: Spaces, prepared: Arrays) -> Episodes:
-    route = unpack_json(prepared["info"])["dynamics"]
+    info = unpack_json(prepared["info"])
+    route = info["dynamics"]
     if route == "table":
         return TableEpisodes(Table.from_arrays(prepared), spaces)
     if route in BUILT_IN:
@@ -19,4 +20,4 @@ def open_episodes(config: EnvironmentConfig, spaces: Spaces, prepared: Arrays) -
         from metavqc.environments.recognition import own_episodes
 
         return own_episodes(config, spaces)
-    return RealEpisodes(config, spaces)
+    return RealEpisodes(config, spaces, info.get("copies", MOST_COPIES))

@@ -8,8 +8,8 @@ import numpy as np
 
 from metavqc.environments.config import EnvironmentConfig
 from metavqc.environments.description import describe
-from metavqc.environments.episodes import Episodes
-from metavqc.environments.memory import require_independent_episodes
+from metavqc.environments.episodes import Episodes, RealEpisodes
+from metavqc.environments.memory import independent_copies
 from metavqc.environments.real import layers, make_env, step_limit
 from metavqc.environments.recognition import recognise
 from metavqc.environments.table import TableEpisodes
@@ -30,9 +30,9 @@ def survey(
             raise UserError(
                 f"policy.actions is {actions}, but the action space is {env.action_space}"
             )
-    require_independent_episodes(config, spaces)
-    route, episodes = recognise(config, spaces)
-    with episodes:
+    copies = independent_copies(config, spaces)
+    route, fast = recognise(config, spaces)
+    with fast or RealEpisodes(config, spaces, copies) as episodes:
         chance, length, rows = _random_play(episodes)
     measured = replace(spaces.measured(rows), actions=actions or spaces.actions)
     best, arrays = float(spaces.max_steps) if route == "cartpole" else None, {}
@@ -44,6 +44,7 @@ def survey(
     info = {
         "spaces": asdict(measured.with_levels(rows) if one_hot and not spaces.states else measured),
         "dynamics": route,
+        "copies": copies,
         "random_actions": chance,
         "random_steps": length,
         "best_possible": best,
@@ -69,11 +70,12 @@ def _threshold(env: gymnasium.Env, config: EnvironmentConfig) -> float | None:
 
 def _random_play(episodes: Episodes) -> tuple[float, float, np.ndarray]:
     """The mean return and length of random episodes, and a sample of their observations."""
-    rng, spaces, count = np.random.default_rng(0), episodes.spaces, _RANDOM_EPISODES
+    rng, spaces = np.random.default_rng(0), episodes.spaces
+    count = min(_RANDOM_EPISODES, episodes.most)
     total, played, steps = 0.0, 0, 0
     sample: list[np.ndarray] = []
     batches, stride = 0, 1
-    while steps < _RANDOM_STEPS:
+    while steps < _RANDOM_STEPS or played < _RANDOM_EPISODES:
         rows = episodes.reset(rng.integers(2**63, size=count, dtype=np.uint64))
         live, played = np.arange(count), played + count
         while len(live):

@@ -40,9 +40,8 @@ class Rollouts:
         if self.table:
             self._rows = self.table.observations[None]
             self._rows.flags.writeable = False  # so that the encoder keeps their features
-            self._chunk = max(
-                1, _CHUNK_VALUES // (max(agent.encoder.inputs, 8) * self._rows.shape[1])
-            )
+            values = max(agent.encoder.inputs, 8) * len(self.table.observations)
+            self._chunk = max(1, _CHUNK_VALUES // values)
         self._adopt(agent)
 
     def playing(self, model: Model) -> Self:
@@ -161,11 +160,8 @@ def _quadratic_play(agent: Agent) -> Play | None:
     linear = agent.spec.encoding == "amplitude" and not encoder.centre.any()
     if agent.info["dynamics"] != "cartpole" or agent.spec.action != "argmax" or not linear:
         return None
-    if (
-        not program
-        or program.qubits > _MOST_FOLDED_QUBITS
-        or not (circuit := program.as_quadratic())
-    ):
+    circuit = program.as_quadratic() if program and program.qubits <= _MOST_FOLDED_QUBITS else None
+    if not circuit:
         return None
     # The encoder only scales each value, so its image of a row of ones is those scales.
     ones = np.ones((1, 1, 4))
