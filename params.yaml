@@ -164,6 +164,36 @@ rl:
           sigma: 0.3
           policy: {encoding: mps, qubits: 3, layers: 1, site_scale: 0.045, normalise: false, input_scale: 1.0, action: softmax, output_scale: 11.0, train_output_scales: true}
 
+    search:  # the gates, the values that they upload and their angles; see docs/search.md
+      on_request: true  # `make suite` runs it, and `make` does not
+      default_method: evolve
+      methods:
+        evolve: {optimizer: evolve}
+        pso: {optimizer: pso}
+        random: {optimizer: random}
+        ansatz: {optimizer: cma, search: {fixed: true}, settings: {spread: 0.2, sigma: 0.2}}
+        unentangled: {optimizer: evolve, policy: {entangle: false}}
+      defaults:
+        steps: null
+        episodes: 8
+        shared_episodes: true
+        reevaluation: 0.2
+        search: {max_parameters: 20, max_two_qubit_gates: 4}
+        policy: {normalise: true, output_scale: 3.0}
+        settings:
+          sa: {sigma: 0.7}
+          aco: {sigma: 0.7}
+          ts: {sigma: 0.7}
+          ga: {sigma: 0.5}
+          cma: {sigma: 0.7}
+          hybrid: {sigma: 0.7}
+          spsa: {sigma: 1.0}
+      environments:
+        CartPole-v1: {held_out_episodes: 1000, reevaluation: 0.4}
+        Acrobot-v1: {steps: 60000000, episodes: 16, reevaluation: 0.1, held_out_episodes: 1000}
+        MiniGrid-Empty-*: {policy: {actions: 3}}
+        MiniGrid-*: {view_size: 5, steps: 2000000, policy: {action: softmax, output_scale: 6.0}}
+
 # Mordacci and Amoretti's study. A run's settings are its preset's, then its method's, then its
 # data set's. docs/classification.md explains each key.
 classification:
@@ -218,6 +248,7 @@ classification:
         spsa: {sigma: 0.03, learning_rate: 0.1}
         adam: {learning_rate: 0.01, epochs: 30}
       default_method: lbfgs
+      fallback_method: cma                       # for shots, a device, another optimizer or circuit
       controls: [unentangled]                    # further methods, made from the default one
       methods:
         lbfgs:
@@ -250,6 +281,34 @@ classification:
         majority: {control: majority}
         logistic: {control: logistic, settings: {c: 10}}
         svc: {control: svc, data: {scaling: minmax}, settings: {c: 3, max_samples: 10000}}
+
+    search:                                      # the gates, their features and their angles; see docs/search.md
+      on_request: true                           # `make suite` runs it, and `make` does not
+      data: {features: 16, scaling: standard}
+      circuit: {qubits: 4}
+      search: {max_parameters: 40, max_two_qubit_gates: 8}
+      output_scale: 12                           # fixed: a logit is this times a qubit's ⟨X⟩
+      class_weights: true
+      fitness: cross_entropy
+      evaluations: 8000
+      optimizers:
+        adam: {learning_rate: 0.03, epochs: 60, batch_size: 64}
+        sa: {sigma: 0.7, temperature: 0.01}      # smaller steps seldom reach another gate or feature
+        aco: {sigma: 0.7}
+        ts: {sigma: 0.7}
+        ga: {sigma: 0.5}
+        cma: {sigma: 0.7}
+        hybrid: {sigma: 0.7}
+        spsa: {sigma: 1.0}
+      default_method: grow
+      controls: [random, ansatz, unentangled]
+      methods:
+        grow: {optimizer: grow}
+        evolve: {optimizer: evolve, settings: {spread: 0.1, sigma: 0.3}}
+        pso: {optimizer: pso}
+        majority: {control: majority}
+        logistic: {control: logistic}
+        svc: {control: svc, settings: {max_samples: 10000}}
 
   # Other readings of what the paper leaves open. Each changes the default method of `paper`.
   readings:

@@ -30,12 +30,16 @@ IN_MEMORY = "samples.npz"  # the name of samples that come from no file
 _MODELS = {"rl": "Policy", "classification": "Classifier"}
 
 
-def load(folder: Place, *, data: Place | None = None) -> "Policy | Classifier":
-    """The champion of the run in `folder`.
+def load(
+    folder: Place, *, point: int | None = None, data: Place | None = None
+) -> "Policy | Classifier":
+    """The champion of the run in `folder`, or that `point` of a search's front.csv.
 
     An SVC on a user's own data reads that file again, and `data` says where it lies now.
     """
-    run = runs.read_run(Path(folder))
+    from metavqc.studies.points import at_point
+
+    run = at_point(runs.read_run(Path(folder)), point)
     if (study := run.record["study"]) not in _MODELS:
         raise UserError(f"{folder} holds a {study} run, which has no model")
     kind = getattr(import_module(f"metavqc.studies.{study}.model"), _MODELS[study])

@@ -115,6 +115,10 @@ def _print_model(models: "list[Classifier]") -> None:
             f"{len(record['features_read'])} of {record['features']}"
         )
     print(f"  {shared.size(record, quantum=bool(model.program))}")
+    if config.get("device"):
+        print(f"  {shared.emulation(config)}")
+    if model.run.front:
+        print(f"  {shared.front(model.run)}")
 
 
 def _print_scores(records: list[dict[str, Any]]) -> None:

@@ -18,6 +18,10 @@ Data = Annotated[
         metavar="FILE|FOLDER", help="Where the run's own data lies now, or the downloaded sets."
     ),
 ]
+Point = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=0, help="A row of a search's front.csv, in place of its best."),
+]
 _SAMPLES = "A file of samples or observations, or a data set's name for its test split."
 
 
@@ -28,6 +32,7 @@ def predict(
         Path | None, typer.Option(metavar="FILE", help="Write the CSV here, not to the console.")
     ] = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of a policy's draws.")] = 0,
+    point: Point = None,
     data: Data = None,
 ) -> None:
     """Write a CSV of a classifier's predictions or a policy's actions."""
@@ -40,7 +45,7 @@ def predict(
     if out and out.suffix.lower() != ".csv":
         raise UserError(f"--out should end in .csv, not {out.name!r}")
     _refuse_overwrite(out, folder, source, data)
-    model = load(folder, data=data)
+    model = load(folder, point=point, data=data)
     samples = _samples(source, model, data)
     rows = _actions(model, samples, seed) if _is_policy(model) else _predictions(model, samples)
     content = csv_bytes(pd.DataFrame(rows[1:], columns=rows[0]), digits=None)
@@ -63,6 +68,7 @@ def export(
     symbolic: Annotated[
         bool, typer.Option("--symbolic", help="Keep a classifier's features as symbols; JSON only.")
     ] = False,
+    point: Point = None,
     data: Data = None,
 ) -> None:
     """Write a run's circuit, bound to one sample, and its decision rule."""
@@ -72,7 +78,7 @@ def export(
     if kind not in (".json", ".qasm"):
         raise UserError(f"--out should end in .json (Cirq) or .qasm (OpenQASM), not {out.name!r}")
     _refuse_overwrite(out, folder, source, data)
-    model: Any = load(folder, data=data)
+    model: Any = load(folder, point=point, data=data)
     if symbolic and (kind != ".json" or source or _is_policy(model)):
         raise UserError("--symbolic writes a classifier to a .json file, and takes no --sample")
     observables = model.observables

@@ -53,6 +53,8 @@ def rl(
         f"{environment}, {config.method} ({config.preset}): {record['steps']:,} steps "
         f"in {policy.run.times['seconds']:.1f} s{early}"
     )
+    if policy.run.front:
+        print(f"  {shared.front(policy.run)}")
     if config.device:
         print(f"  {shared.emulation(record['config'])}")
     print(f"  held-out return   {record['held_out']:.4g} ({method})")

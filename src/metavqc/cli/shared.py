@@ -66,6 +66,12 @@ def emulation(config: Mapping[str, Any]) -> str:
     return f"scored on emulated {config['device']}, errors × {config['noise']:g}, {shots}"
 
 
+def front(run: Any) -> str:
+    """Where a search's champion lies on its front."""
+    last = len(run.front["point"]) - 1
+    return f"this is point {run.record['point']} of front.csv, which has the points 0 to {last}"
+
+
 @contextmanager
 def progress(label: str, total: float = 1) -> Iterator[Callable[[float], None]]:
     """Yields a function that moves a progress bar, which shows only on a terminal."""

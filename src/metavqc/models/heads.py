@@ -75,6 +75,21 @@ class Affine(Head):
         return -np.diag(w[:values]), w[values:]
 
 
+class Scaled(Head):
+    """A logit for each expectation: a fixed `scale` times its value."""
+
+    def __init__(self, scale: float) -> None:
+        self.scale = scale
+
+    def __call__(self, W: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return from_logits(self.scale * values)
+
+    def vjp(
+        self, w: np.ndarray, values: np.ndarray, cotangent: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.start, self.scale * _by_logits(self(w, values), cotangent)
+
+
 class Linear(Head):
     """Logits that are weighted sums of all values. Its weights are [values + 1, outputs], flat."""
 

@@ -16,8 +16,8 @@ from metavqc.errors import UserError
 from metavqc.store import files
 
 FORMAT = 2  # every earlier one opens too
-RECORD, CURVE, TIMES = "run.json", "curve.csv", "times.json"
-_NAMES = (RECORD, CURVE, TIMES, "champion.npz", "predictions.npz", "journal.npz")
+RECORD, CURVE, FRONT, TIMES = "run.json", "curve.csv", "front.csv", "times.json"
+_NAMES = (RECORD, CURVE, FRONT, TIMES, "champion.npz", "predictions.npz", "journal.npz")
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,13 @@ class Run:
     curve: dict[str, list[float]] = field(default_factory=dict)  # column name to values
     arrays: dict[str, files.Arrays] = field(default_factory=dict)  # file stem to its arrays
     times: dict[str, Any] = field(default_factory=dict)
+    front: dict[str, list[float]] = field(default_factory=dict)  # a search's, by column
 
 
 def write_run(folder: Path, run: Run) -> None:
     contents = {f"{stem}.npz": files.array_bytes(arrays) for stem, arrays in run.arrays.items()}
-    if run.curve:
-        table = io.StringIO()
-        rows = zip(*run.curve.values(), strict=True)
-        csv.writer(table, lineterminator="\n").writerows([run.curve, *rows])
-        contents[CURVE] = table.getvalue().encode()
+    tables = {CURVE: run.curve, FRONT: run.front}
+    contents |= {name: _table_bytes(columns) for name, columns in tables.items() if columns}
     checksums = {name: files.checksum(content) for name, content in sorted(contents.items())}
     record = {"format": FORMAT, **run.record, "files": checksums}
     contents[TIMES] = files.json_bytes(run.times)
@@ -67,10 +65,14 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def read_curve(folder: Path, record: Mapping[str, Any]) -> dict[str, list[float]]:
-    if CURVE not in record["files"]:
-        return {}
-    header, *rows = csv.reader(_checked(folder, CURVE, record).decode().splitlines())
-    return {name: [float(row[i]) for row in rows] for i, name in enumerate(header)}
+    return _read_table(folder, CURVE, record)
+
+
+def read_front(folder: Path, record: Mapping[str, Any]) -> dict[str, list[float]]:
+    """Empty unless the run is a structure search. Its points and sizes are whole numbers."""
+    columns = _read_table(folder, FRONT, record)
+    counts = [name for name in columns if name not in ("train", "validation")]
+    return columns | {name: list(map(int, columns[name])) for name in counts}
 
 
 def read_times(folder: Path) -> dict[str, Any]:
@@ -87,7 +89,8 @@ def read_run(folder: Path) -> Run:
         if name.endswith(".npz"):
             _checked(folder, name, record)
             arrays[name.removesuffix(".npz")] = files.read_arrays(folder / name)
-    return Run(record, read_curve(folder, record), arrays, read_times(folder))
+    curve, front = read_curve(folder, record), read_front(folder, record)
+    return Run(record, curve, arrays, read_times(folder), front)
 
 
 def check_run(folder: Path) -> None:
@@ -110,6 +113,20 @@ def require_free(folder: Path, replaces: Callable[[dict[str, Any]], bool]) -> No
         same, cause = not found, f"a {found} that is not part of a readable run"
     if not same:
         raise UserError(f"{folder} holds {cause}; choose another folder or pass --force")
+
+
+def _table_bytes(columns: Mapping[str, list[float]]) -> bytes:
+    table = io.StringIO()
+    rows = zip(*columns.values(), strict=True)
+    csv.writer(table, lineterminator="\n").writerows([columns, *rows])
+    return table.getvalue().encode()
+
+
+def _read_table(folder: Path, name: str, record: Mapping[str, Any]) -> dict[str, list[float]]:
+    if name not in record["files"]:
+        return {}
+    header, *rows = csv.reader(_checked(folder, name, record).decode().splitlines())
+    return {column: [float(row[i]) for row in rows] for i, column in enumerate(header)}
 
 
 def _seal(record: Mapping[str, Any]) -> str:

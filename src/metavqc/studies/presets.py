@@ -49,6 +49,7 @@ class Preset(Settings):
     defaults: Values = Field(default_factory=dict)
     methods: dict[Name, Values] = Field(default_factory=dict)
     default_method: Name | None = None  # None: the first
+    on_request: bool = False  # the study runs it only if `run` names it
     skip: list[str] = Field(default_factory=list)  # problems that the study does not run it on
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
 
@@ -97,7 +98,7 @@ class Section(Settings, Generic[C, P]):
     SECTIONS: ClassVar[dict[str, type[Settings]]]  # whose keys need no prefix in an override
 
     seeds: Seeds
-    run: Annotated[list[Name], Field(min_length=1), Distinct] | None = None  # None: every preset
+    run: Annotated[list[Name], Field(min_length=1), Distinct] | None = None  # None: all, as usual
     presets: dict[Name, P] = Field(min_length=1)
 
     @classmethod
@@ -174,10 +175,16 @@ class Section(Settings, Generic[C, P]):
             return optimizer, stacks[optimizer]
         return optimizer, [*stacks[usual], Layer("", {"optimizer": optimizer})]
 
+    def running(self) -> list[str]:
+        """The presets that the study runs."""
+        return sorted(
+            self.run or [name for name in self.presets if not self.presets[name].on_request]
+        )
+
     def cells(self, problems: Sequence[tuple[str, list[Layer]]]) -> Iterator[C]:
         """A run for each preset, problem with its own layers, method and point of a sweep."""
         self.check()
-        for name in sorted(self.run or self.presets):
+        for name in self.running():
             sweep = self.presets[self._name(name, f"{self.STUDY}.run: ")].sweep
             points = [dict(zip(sweep, v, strict=True)) for v in itertools.product(*sweep.values())]
             idle: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """What every trained model offers, whatever its study."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,7 +29,7 @@ class Trained:
         own = {key: value for key, value in self.record.items() if key not in ("format", "files")}
         if not force:
             require_free(Path(folder), lambda other: own.items() <= other.items())
-        write_run(Path(folder), Run(own, self.run.curve, self.run.arrays, self.run.times))
+        write_run(Path(folder), replace(self.run, record=own))
 
     def decision_rule(self) -> dict[str, Any]:
         """How expectations become a decision, in plain values."""

@@ -1,15 +1,16 @@
 """The settings that the runs of every study have. Imports nothing heavy."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from metavqc.models.settings import Evaluation
 from metavqc.optimizers import Optimizer
 from metavqc.plugins import is_plugin
 from metavqc.schema import AnyCase, Name, Seed, Settings, flatten
 
+EVOLVE, GROW = "evolve", "grow"  # the structure searches of our own
 Loss = Literal["cross_entropy", "squared_error"]
 
 
@@ -23,6 +24,29 @@ class AdamSettings(Optimizer.Settings):
 
 class LbfgsSettings(Settings):
     history: int = Field(10, ge=1, le=100)  # the steps from which curvature is estimated
+
+
+class EvolveSettings(Optimizer.Settings):
+    population: int = Field(48, ge=2, le=100_000)
+    parents: int = Field(8, ge=1)
+    spread: float = Field(0.3, gt=0, le=100)  # of the first circuits' numbers
+    sigma: float = Field(0.5, gt=0, le=100)  # the largest usual change of a number
+
+    @model_validator(mode="after")
+    def _room_for_children(self) -> Self:
+        if self.parents >= self.population:
+            raise ValueError("parents should be fewer than the population")
+        return self
+
+
+class SearchSettings(Settings):
+    """The circuits that a structure search may try. Only gates that reach an output count."""
+
+    max_parameters: Annotated[int, Field(ge=1, le=500)] | None = 20  # a rotation has one
+    max_two_qubit_gates: int = Field(4, ge=0, le=500)
+    gates: Annotated[int, Field(ge=1, le=1000)] | None = None  # of both kinds together
+    all_to_all: bool = False  # else the qubits lie on a line, or as the device connects them
+    fixed: bool = False  # the control: no search, but a standard layout within the limits
 
 
 class Training(Evaluation):

@@ -5,6 +5,7 @@ from typing import Any
 
 import cirq
 import numpy as np
+import sympy
 
 from metavqc.circuits.templates import Template
 from metavqc.engine.program import Program
@@ -18,6 +19,12 @@ def bound(template: Template, weights: np.ndarray) -> cirq.AbstractCircuit:
     return cirq.resolve_parameters(
         template.circuit, dict(zip(template.weights, weights, strict=True))
     )
+
+
+def own_source(program: Program) -> Template:
+    """For a circuit with no weights that was never written in Cirq, such as a searched one."""
+    inputs = list(sympy.symbols(f"x:{program.inputs}"))
+    return Template(program.to_cirq(), program.observables(), [], inputs)
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from metavqc.engine.program import Program
 from metavqc.engine.streams import HELD_OUT, episode_keys
+from metavqc.models.evaluators import Evaluator
 from metavqc.models.heads import Affine, Born, Linear, for_all_classes
 from metavqc.models.model import Encoder, Model
+from metavqc.studies.classification.config import Config
 
 TIE_DIGITS = 12  # a ⟨Z⟩ that is zero to this many decimals is a tie, whatever rounding left of it
 _BLOCK_VALUES = 2**20
@@ -49,7 +51,7 @@ class Champion:
             return cls(Model(program, head=Affine(program.outputs)), arrays["head"].ravel())
         return cls(Model(program, head=Born()), np.empty(0))
 
-    def using(self, evaluator: Any) -> Self:
+    def using(self, evaluator: Evaluator) -> Self:
         return replace(self, model=replace(self.model, evaluator=evaluator))
 
     def expectations(self, features: np.ndarray) -> np.ndarray:
@@ -71,3 +73,11 @@ class Champion:
             values = model.expectations(self.w[None], features[None, i : i + step], keys)
             blocks.append(self.decide(values[0]))
         return np.concatenate(blocks)
+
+
+def predict(config: Config, arrays: Mapping[str, np.ndarray], x: np.ndarray) -> np.ndarray:
+    """A champion's probabilities under the run's shots and noise, if it has any."""
+    evaluator = Evaluator.of(config)
+    if "placement" in arrays:
+        evaluator = evaluator.placed(arrays["placement"].tolist())
+    return Champion.from_arrays(arrays).using(evaluator).probabilities(x, config.seed)

@@ -9,13 +9,30 @@ from metavqc.classification.data.spec import FeatureSpec
 from metavqc.models.settings import unused_by_circuit
 from metavqc.schema import AnyCase, Name, Settings, unknown
 from metavqc.studies.layers import REFINER
-from metavqc.training.settings import AdamSettings, LbfgsSettings, Loss, RunConfig, Training
+from metavqc.training.settings import (
+    EVOLVE,
+    GROW,
+    AdamSettings,
+    EvolveSettings,
+    LbfgsSettings,
+    Loss,
+    RunConfig,
+    SearchSettings,
+    Training,
+)
 
 ADAM, LBFGS = "adam", "lbfgs"
 ANSATZES = ("encoding", "ring", "reupload", "pairs")
 SLOTS = 4  # genes for one gate: its kind, target, control and angle
 MAX_QUBITS, MAX_UPLOADS, MAX_PAIRED_LAYERS = 24, 4096, 8
 _OF_TEMPLATES = ("readout", "input_scales", "output_scale", "multiclass", "refine")
+_OF_THE_PAPERS_SEARCH = (
+    *("search.mapping", "search.same_qubit", "search.bounded", "circuit.ansatz", "circuit.layers"),
+    *("readout", "input_scales", "multiclass", "refine", "weighted_sum"),
+)
+_OF_FREE_SEARCH = [
+    f"search.{key}" for key in ("max_two_qubit_gates", "all_to_all", "fixed", "samples")
+]
 
 Evaluations = Annotated[int, Field(ge=1, le=100_000_000)]
 
@@ -56,13 +73,24 @@ class CircuitSpec(Settings):
         return unused | ({"layers": "the ansatz is encoding"} if self.ansatz == "encoding" else {})
 
 
-class Search(Settings):
-    """How a vector stands for the gates that follow the circuit."""
+class Search(SearchSettings):
+    """Without `max_parameters` it is the paper's search, for gates that follow the circuit."""
 
-    gates: int = Field(20, ge=1, le=1000)
+    max_parameters: Annotated[int, Field(ge=1, le=500)] | None = None
+    samples: int = Field(4000, ge=2)  # a larger training split is scored on so many
     mapping: Annotated[Literal["round", "bins"], AnyCase] = "round"
     same_qubit: Annotated[Literal["skip", "next"], AnyCase] = "skip"  # a CNOT onto its control
     bounded: bool = True  # whether the optimizer must stay within [0, 1]
+
+    @property
+    def slots(self) -> int:
+        """For the paper's gates."""
+        return self.gates or 20
+
+
+class GrowSettings(Settings):
+    temperature: float = Field(0.04, ge=0)  # at the start, as a share of the loss
+    link_share: float = Field(0.6, ge=0, le=1)  # of the moves, those that change a CNOT
 
 
 class InputScales(Settings):
@@ -103,7 +131,12 @@ class ControlSettings(Settings):
 class Recipe(Training):
     """The keys that a layer may give."""
 
-    GRADIENT = {ADAM: AdamSettings, LBFGS: LbfgsSettings}  # noqa: RUF012 (a class variable of the base)
+    GRADIENT = {  # noqa: RUF012 (a class variable of the base)
+        ADAM: AdamSettings,
+        LBFGS: LbfgsSettings,
+        GROW: GrowSettings,
+        EVOLVE: EvolveSettings,
+    }
 
     data: FeatureSpec = Field(default_factory=lambda: FeatureSpec.parse({}))
     control: Annotated[Literal["majority", "logistic", "svc"], AnyCase] | None = None
@@ -119,6 +152,11 @@ class Recipe(Training):
     fitness: Annotated[Literal["accuracy", Loss], AnyCase] = "accuracy"
     evaluations: Evaluations | None = None
 
+    @property
+    def searches_freely(self) -> bool:
+        """Whether a search makes the whole circuit, uploads and all."""
+        return bool(self.search and self.search.max_parameters and not self.control)
+
     def settings_class(self) -> type[Settings] | None:
         return ControlSettings if self.control or not self.optimizer else super().settings_class()
 
@@ -132,6 +170,11 @@ class Recipe(Training):
         unused = {f"circuit.{key}": why for key, why in own.items()}
         if self.weighted_sum:
             unused |= dict.fromkeys(_OF_TEMPLATES, "the head is a weighted sum")
+        if self.searches_freely:
+            unused |= dict.fromkeys(_OF_THE_PAPERS_SEARCH, "the search has `max_parameters`")
+            unused |= {"search.all_to_all": "the device connects the qubits"} if self.device else {}
+        elif self.search:
+            unused |= dict.fromkeys(_OF_FREE_SEARCH, "the search has no `max_parameters`")
         if self.optimizer == ADAM:
             unused["evaluations"] = "adam has settings.epochs instead"
         elif self.seconds and not self.refine:
@@ -154,7 +197,12 @@ class Config(Recipe, RunConfig):
             raise ValueError(f"readout should be a qubit from 0 to {self.circuit.qubits - 1}")
         if self.optimizer != ADAM and not (self.evaluations or (self.seconds and not self.refine)):
             raise ValueError("give `evaluations`, the optimizer's budget")
-        if self.optimizer in (ADAM, LBFGS) and self.search:
+        fixed = self.search and self.search.fixed
+        if self.optimizer in (GROW, EVOLVE) and (fixed or not self.searches_freely):
+            raise ValueError(f"{self.optimizer} changes a circuit's gates; use the preset search")
+        if self.optimizer == GROW and self.fitness != "cross_entropy":
+            raise ValueError("grow follows the slope of the fitness cross_entropy, and no other")
+        if self.optimizer in (ADAM, LBFGS) and self.search and not fixed:
             raise ValueError(f"{self.optimizer} follows a gradient, so it cannot search for gates")
         if bool(self.weighted_sum) != (self.circuit.ansatz == "pairs"):
             raise ValueError("the ansatz pairs and `weighted_sum` go together")
@@ -168,7 +216,8 @@ class Config(Recipe, RunConfig):
             raise ValueError("without bounds, settings.spread must say how candidates start")
         if self.refine and not self.search:
             raise ValueError("`refine` follows a search for gates; give `search` too")
-        if self.search and not self.refine and (self.input_scales or self.output_scale):
+        scales = (self.input_scales or self.output_scale) and not self.searches_freely
+        if self.search and not self.refine and scales:
             raise ValueError("after a search for gates, scales are trained by `refine`; give it")
         return self
 

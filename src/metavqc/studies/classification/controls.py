@@ -15,7 +15,7 @@ def fit_control(config: Config, features: np.ndarray, labels: np.ndarray) -> tup
     from threadpoolctl import threadpool_limits
 
     settings = ControlSettings.parse(config.settings)
-    rows = _subsample(labels, settings.max_samples, config.data.split_seed)
+    rows = subsample(labels, settings.max_samples, config.data.split_seed)
     features, labels = features[rows], labels[rows]
     if config.control == "svc":
         arrays = _svc(features, labels, settings.c, config.class_weights)
@@ -60,7 +60,7 @@ def _linear(coefficients: np.ndarray, intercepts: np.ndarray) -> Arrays:
     return {"control_coefficients": coefficients, "control_intercepts": intercepts}
 
 
-def _subsample(labels: np.ndarray, most: int | None, seed: int) -> np.ndarray:
+def subsample(labels: np.ndarray, most: int | None, seed: int) -> np.ndarray:
     """About `most` rows, with each class in its proportion and none left out."""
     if most is None or len(labels) <= most:
         return np.arange(len(labels))

@@ -16,8 +16,9 @@ from metavqc.store.journal import Journal
 from metavqc.studies.classification.config import ADAM, LBFGS, MAX_QUBITS, CircuitSpec, Config
 from metavqc.studies.classification.genomes import AngleGenome, GateGenome
 from metavqc.studies.classification.problem import DatasetProblem
+from metavqc.training.duration import announce, circuit_seconds
 from metavqc.training.genomes import Candidate, Genome
-from metavqc.training.loop import Loop, Progress, part_of
+from metavqc.training.loop import Loop, Progress, Trainer, part_of
 from metavqc.training.trainers import adam, ask_tell, lbfgs
 
 SHARED_QUBITS = 16  # separate circuits narrow to fit this many between them, down to one each
@@ -49,6 +50,17 @@ class Layout:
             parts,
             outputs // parts,
         )
+
+
+def trainer_for(config: Config, problem: DatasetProblem, genome: Genome) -> tuple[Trainer, int]:
+    """The run's optimizer, and its budget."""
+    if config.optimizer == ADAM:
+        # Passes over the training split as a device would need them: two shifts an angle.
+        epoch = 1 + 2 * (len(genome.x0) - len(genome.decode(genome.x0[None])[0].head.start))
+        return adam(problem, config.settings, epoch), config.settings["epochs"] * epoch
+    if config.optimizer == LBFGS:
+        return lbfgs(problem, config.settings, config.fitness), config.evaluations or 1
+    return ask_tell(str(config.optimizer), config.settings), config.evaluations or 1
 
 
 class Fit:
@@ -124,15 +136,10 @@ class Fit:
         else:
             genome = AngleGenome(model, self.columns, config, self.x)
         self._require_narrow(genome)
-        cost = config.evaluations or 1
-        if config.optimizer == ADAM:
-            # Passes over the training split as a device would need them: two shifts an angle.
-            epoch = 1 + 2 * (len(genome.x0) - len(genome.decode(genome.x0[None])[0].head.start))
-            trainer, cost = adam(problem, config.settings, epoch), config.settings["epochs"] * epoch
-        elif config.optimizer == LBFGS:
-            trainer = lbfgs(problem, config.settings, config.fitness)
-        else:
-            trainer = ask_tell(str(config.optimizer), config.settings)
+        trainer, cost = trainer_for(config, problem, genome)
+        if not (part or config.seconds):
+            typical = genome.decode(np.random.default_rng(0).random((3, len(genome.x0))))[0]
+            announce(circuit_seconds(typical, cost * len(labels) * parts))
         loop = Loop(
             problem,
             cost + (config.refine.evaluations if config.refine else 0),

@@ -30,11 +30,11 @@ class GateGenome(Genome):
         assert model.program
         self.model, self.template, self.search = model, model.program, search
         self.scales, self.entangle = scales, entangle
-        self.x0 = np.full(SLOTS * search.gates + self.template.weights - scales, 0.5)
+        self.x0 = np.full(SLOTS * search.slots + self.template.weights - scales, 0.5)
         self.bounds = (0.0, 1.0) if search.bounded else None
 
     def decode(self, vectors: np.ndarray) -> tuple[Model, np.ndarray]:
-        qubits, length = self.template.qubits, SLOTS * self.search.gates
+        qubits, length = self.template.qubits, SLOTS * self.search.slots
         genes = vectors.clip(0, 1)
         kind, target, control, angle = genes[:, :length].reshape(len(genes), -1, SLOTS).T
         kind = self._choice(kind, KINDS)

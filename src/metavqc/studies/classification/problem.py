@@ -3,6 +3,7 @@
 import numpy as np
 
 from metavqc.engine.streams import Draw, episode_keys, subkeys
+from metavqc.models.heads import for_all_classes
 from metavqc.models.model import Model
 from metavqc.studies.classification.champion import TIE_DIGITS, Champion
 from metavqc.studies.classification.config import Recipe
@@ -12,6 +13,7 @@ from metavqc.training.trainers import Differentiable
 
 SAMPLES = 4096  # the most in one call of the engine, so that memory does not grow with the data
 _TINY = 1e-12
+_ONE_CLASS_PENALTY = 100  # more than any loss
 Split = tuple[np.ndarray, np.ndarray]  # features and labels
 
 
@@ -21,6 +23,10 @@ class DatasetProblem(Differentiable):
     def __init__(self, recipe: Recipe, train: Split, validation: Split | None = None) -> None:
         (self.x, self.y), self.validation = train, validation
         self.kind, self.samples, self.noisy = recipe.fitness, len(self.y), bool(recipe.shots)
+        # Saying nothing is a wide, safe plateau, on which a search for gates would come to rest.
+        self.must_decide = bool(
+            recipe.search and recipe.searches_freely and not recipe.search.fixed
+        )
         self.weights = class_weights(self.y, recipe.class_weights)
         # Class by class, hits are whole numbers, so equally good candidates tie exactly.
         self.blocks = []
@@ -32,12 +38,19 @@ class DatasetProblem(Differentiable):
 
     def score(self, model: Model, W: np.ndarray, draw: Draw) -> np.ndarray:
         totals, trials = np.zeros((len(W), len(self.weights))), draw[3]
+        named = np.zeros(totals.shape, bool)  # the classes that each candidate ever predicts
         for keys in episode_keys(draw, len(W)).T.copy() if self.noisy else [None] * trials:
             for i, (label, rows) in enumerate(self.blocks):
                 outputs = model(W, rows, None if keys is None else subkeys(keys, i))
                 totals[:, label] += self._total(outputs, label)
+                if self.must_decide:
+                    named[np.arange(len(W))[:, None], for_all_classes(outputs).argmax(axis=2)] = (
+                        True
+                    )
         results = np.full((len(W), 2), float(trials))
         results[:, FITNESS] = (totals * self.weights).sum(axis=1) / (self.samples * trials)
+        if self.must_decide:
+            results[:, FITNESS] -= _ONE_CLASS_PENALTY * (named.sum(axis=1) < 2)
         return results
 
     def validate(self, model: Model, w: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from metavqc.errors import UserError
 from metavqc.optimizers import resolve_settings
 from metavqc.schema import Distinct, Name, merge, unknown
 from metavqc.studies import presets
-from metavqc.studies.classification.config import SLOTS, CircuitSpec, Config, Recipe, Search
+from metavqc.studies.classification.config import ADAM, SLOTS, CircuitSpec, Config, Recipe, Search
 from metavqc.studies.layers import REFINER, Layer, Values, collapse
 
 __all__ = ["CircuitSpec", "Config", "Section"]
@@ -20,7 +20,8 @@ READINGS_OF = "paper"  # the preset whose default method the readings vary
 
 class Preset(presets.Preset):
     optimizers: dict[Name, Values] = Field(default_factory=dict)  # settings that only one takes
-    controls: Annotated[list[Literal["random", "unentangled"]], Distinct] | None = None
+    fallback_method: Name | None = None  # for single runs that a weighted sum cannot do
+    controls: Annotated[list[Literal["random", "ansatz", "unentangled"]], Distinct] | None = None
 
     @property
     def patterns(self) -> dict[str, Values]:
@@ -116,7 +117,10 @@ class Section(presets.Section[Config, Preset]):
                     raise UserError(f"{prefix}circuit.{key}: set {source}, which it follows")
             features = FeatureSpec.parse(values["data"], f"{prefix}data").features
             scaled = values.get("input_scales") is not None
-            features = None if values.get("weighted_sum") is not None else features
+            if values.get("weighted_sum") is not None or (values.get("search") or {}).get(
+                "max_parameters"
+            ):
+                features = None  # no template is compiled
             values["circuit"] = {**circuit, "features": features, "scaled": scaled}
         if refine := values.get("refine"):
             name = refine.get("optimizer", REFINER)
@@ -127,19 +131,19 @@ class Section(presets.Section[Config, Preset]):
     def choose(
         self, preset: str, problem: str, optimizer: str | None, overrides: Mapping[str, Any]
     ) -> tuple[str, list[Layer]]:
-        """What the default weighted sum cannot do, such as shots or PSO, the next method does."""
+        """What the default method refuses, such as shots or PSO, goes to the preset's fallback."""
         method, layers = super().choose(preset, problem, optimizer, overrides)
-        methods = self._methods(preset)
-        named = optimizer and method in methods
-        if named or not collapse(layers).get("weighted_sum") or "weighted_sum" in overrides:
+        methods, chain = self._methods(preset), reversed(self._chain(preset))
+        fallback = next((some.fallback_method for _, some in chain if some.fallback_method), None)
+        named = optimizer and optimizer != presets.DEFAULT and method in methods
+        if named or fallback not in methods or "weighted_sum" in overrides:
             return method, layers
         try:
             self.configure(layers, problem, overrides, preset=preset)
         except UserError:
-            for other in methods:
-                stack = self._layers(preset, problem, other)
-                if not any(map(collapse(stack).get, ("weighted_sum", "control"))):
-                    return (method, [*stack, layers[-1]]) if optimizer else (other, stack)
+            if collapse(layers).get("weighted_sum"):
+                stack = self._layers(preset, problem, fallback)
+                return (fallback, stack) if method in methods else (method, [*stack, layers[-1]])
         return method, layers
 
     def _methods(self, name: str) -> list[str]:
@@ -153,18 +157,18 @@ class Section(presets.Section[Config, Preset]):
         if method in super()._methods(name):
             return super()._layers(name, problem, method)
         layers = super()._layers(name, problem, self._default(name, problem))
-        changes: dict[str, Values] = {
-            "random": {"optimizer": "random"},
-            "unentangled": {"circuit": {"entangle": False}},
-        }
-        return [*layers, Layer(f"{self.STUDY}.presets.{name}.controls.{method}", changes[method])]
+        where = f"{self.STUDY}.presets.{name}.controls.{method}"
+        return [
+            *layers,
+            Layer(where, _control(method, Recipe.parse(collapse(layers), where), where)),
+        ]
 
     def _suited(self, methods: Mapping[str, list[Layer]], overrides: Mapping) -> list[str]:
         searches = overrides.get("search") or overrides.get("gates")
         return [name for name in methods if searches and collapse(methods[name]).get("search")]
 
     def _readings(self, sets: list[tuple[str, list[Layer]]]) -> Iterator[Config]:
-        if READINGS_OF not in (self.run or self.presets):
+        if READINGS_OF not in self.running():
             return
         for dataset, own in sets:
             method, layers = self.choose(READINGS_OF, dataset, None, {})
@@ -183,9 +187,24 @@ def folds_of(config: Config) -> list[Config]:
     return [config.model_copy(update={"data": spec}) for spec in specs]
 
 
+def _control(name: str, recipe: Recipe, where: str) -> Values:
+    """What a control changes in the recipe."""
+    if name == "unentangled":
+        return {"circuit": {"entangle": False}}
+    if name == "random":
+        return {"optimizer": "random"}
+    if not recipe.search:
+        raise UserError(f"{where}: the default method searches for no gates, so it is an ansatz")
+    size = recipe.search.max_parameters or recipe.search.slots
+    search = {"fixed": True, "max_parameters": size}
+    return {"optimizer": ADAM, "settings": {"spread": 0.1}, "search": search}
+
+
 def _describe(recipe: Recipe) -> str:
     """The optimizer, and a search's dimensions."""
     if recipe.control:
         return recipe.control
-    dimensions = f"-{SLOTS * recipe.search.gates}" if recipe.search else ""
+    if recipe.search and recipe.searches_freely:
+        return f"{recipe.optimizer}{'-ansatz' if recipe.search.fixed else ''}"
+    dimensions = f"-{SLOTS * recipe.search.slots}" if recipe.search else ""
     return f"{recipe.optimizer}{dimensions}{'-refined' if recipe.refine else ''}"

@@ -3,26 +3,29 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from metavqc.engine.program import Program
-from metavqc.models.evaluators import Evaluator
 from metavqc.store.files import Arrays, unpack_json
 from metavqc.store.journal import Journal
 from metavqc.store.runs import Run
-from metavqc.studies.classification.champion import Champion
+from metavqc.studies.classification.champion import Champion, predict
 from metavqc.studies.classification.config import Config
 from metavqc.studies.classification.controls import fit_control
 from metavqc.studies.classification.fitting import Fit
 from metavqc.studies.classification.metrics import ranks, scores
 from metavqc.studies.classification.samples import SAMPLES, sample_order
 from metavqc.studies.classification.weighted import WeightedFit
+from metavqc.studies.points import with_front
 from metavqc.training.curves import learning_curve
 from metavqc.training.genomes import Candidate
 from metavqc.training.loop import Progress
 from metavqc.training.resuming import open_journal, resumable_run
+
+if TYPE_CHECKING:
+    from metavqc.studies.classification.searching import SearchFit
 
 _COLUMNS = {"cost": "evaluations", "best": "best", "validation": "validation"}
 
@@ -62,10 +65,8 @@ def train(
     arrays = fit.arrays()
 
     def validate(*parts: Candidate) -> float:
-        if "val_x" not in features:
-            return np.nan
-        probabilities = predict(config, fit.arrays(parts), features["val_x"])
-        return scores(features["val_y"], probabilities)["balanced_accuracy"]
+        found = _split_scores(config, fit.arrays(parts), features, "val")
+        return found["balanced_accuracy"] if found else np.nan
 
     curve = learning_curve(fit.loops, validate)
     curve["cost"] = [fit.spent + cost for cost in curve["cost"]]
@@ -78,7 +79,16 @@ def train(
         **_sizes(Program.from_arrays(arrays)),
     }
     record, stored = _scored(config, features, arrays, record)
-    return resumable_run(record, curve, _COLUMNS, stored, journal)
+    run = resumable_run(record, curve, _COLUMNS, stored, journal)
+    if isinstance(fit, Fit | WeightedFit):
+        return run
+    points = [fit.arrays_of(genes) for genes in fit.front.circuits]
+    records = [
+        {"parameters": parameters, **_sizes(Program.from_arrays(own))}
+        | {split: _split_scores(config, own, features, split) for split in ("val", "test")}
+        for own, parameters in zip(points, fit.front.columns["parameters"], strict=True)
+    ]
+    return with_front(run, fit.front.columns, [own["program_gates"] for own in points], records)
 
 
 def fit_circuit(
@@ -87,16 +97,21 @@ def fit_circuit(
     compiled: Arrays | None = None,
     journal: Journal | None = None,
     progress: Progress | None = None,
-) -> Fit | WeightedFit:
+) -> "Fit | WeightedFit | SearchFit":
     x, y = features["train_x"], features["train_y"]
+    if config.searches_freely:
+        from metavqc.studies.classification.searching import SearchFit
+
+        return SearchFit(config, features, journal, progress)
     if config.weighted_sum:
         return WeightedFit(config, x, y, features.get("train_groups"), journal, progress)
     return Fit(config, x, y, compiled, journal, progress)
 
 
-def predict(config: Config, arrays: Arrays, x: np.ndarray) -> np.ndarray:
-    """A champion's probabilities under the run's shots and noise, if it has any."""
-    return Champion.from_arrays(arrays).using(Evaluator.of(config)).probabilities(x, config.seed)
+def _split_scores(config: Config, arrays: Arrays, features: Arrays, split: str) -> Any:
+    if f"{split}_x" not in features:
+        return None
+    return scores(features[f"{split}_y"], predict(config, arrays, features[f"{split}_x"]))
 
 
 def _sizes(program: Program) -> dict[str, Any]:
@@ -129,9 +144,7 @@ def _scored(
     mapping = {key: features[key] for key in features if key == "info" or key.startswith("map_")}
     private = () if info["public"] else ("control_support",)
     stored = {"champion": {key: arrays[key] for key in arrays if key not in private} | mapping}
-    record |= {"val": None, "test": None}
-    if "val_x" in features:
-        record["val"] = scores(features["val_y"], predict(config, arrays, features["val_x"]))
+    record |= {"val": _split_scores(config, arrays, features, "val"), "test": None}
     if "test_x" not in features:
         return record, stored
     x, y = features["test_x"], features["test_y"]

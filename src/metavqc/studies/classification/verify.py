@@ -5,20 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import cirq
-import sympy
 
 from metavqc.circuits.templates import Template
 from metavqc.engine.program import Program
 from metavqc.store.files import Arrays
 from metavqc.store.runs import read_run
-from metavqc.studies.classification.champion import Champion
+from metavqc.studies.classification.champion import Champion, predict
 from metavqc.studies.classification.config import Config
 from metavqc.studies.classification.fitting import Layout
 from metavqc.studies.classification.metrics import scores
 from metavqc.studies.classification.prepare import source_template
 from metavqc.studies.classification.samples import sample_order
-from metavqc.studies.classification.train import predict
-from metavqc.training.verification import bound, checked
+from metavqc.training.verification import bound, checked, own_source
 
 REPLAYED = 8  # test samples
 
@@ -40,9 +38,8 @@ def verify(folder: Path, features: Arrays) -> dict[str, Any]:
 def _source(config: Config, arrays: Arrays, classes: int) -> Template:
     """Each part's circuit as it was written, with its trained weights and any searched gates."""
     stored = Program.from_arrays(arrays)
-    if "source_gates" not in arrays:  # it was never written in Cirq, so it is its own source
-        symbols = list(sympy.symbols(f"x:{stored.inputs}"))
-        return Template(stored.to_cirq(), stored.observables(), [], symbols)
+    if "source_gates" not in arrays:
+        return own_source(stored)
     layout = Layout.of(config, stored.inputs, classes)
     template, width = source_template(layout.spec)[0], layout.spec.qubits
     circuit, observables, line = cirq.Circuit(), [], cirq.LineQubit.range(stored.qubits)

@@ -1,16 +1,26 @@
 """The settings of one RL run. docs/rl.md explains each."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from metavqc.models.settings import Evaluation
 from metavqc.optimizers import Optimizer
 from metavqc.plugins import is_plugin
 from metavqc.studies.rl.spec import PolicySpec, TaskSpec
-from metavqc.training.settings import RunConfig, Training
+from metavqc.training.settings import EVOLVE, EvolveSettings, RunConfig, SearchSettings, Training
 
 __all__ = ["Config", "PolicySpec", "Recipe", "TaskSpec"]
+_OF_TEMPLATES = (
+    *("encoding", "circuit", "arguments", "layers", "constant", "bond_dimension", "site_scale"),
+    *("hidden", "train_input_scales", "train_output_scales"),
+)
 
 
 def _one_message(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -41,9 +51,10 @@ class PPOSettings(ReinforceSettings):
 
 
 class Playing(Training):
-    GRADIENT = {"ppo": PPOSettings, "reinforce": ReinforceSettings}  # noqa: RUF012
+    GRADIENT = {"ppo": PPOSettings, "reinforce": ReinforceSettings, EVOLVE: EvolveSettings}  # noqa: RUF012
 
     steps: int | None = Field(1_000_000, ge=1, le=10**12)  # None: sized from the environment
+    search: SearchSettings | None = None
     episodes: int = Field(3, ge=1, le=100_000)
     shared_episodes: bool = False
     reevaluation: float = Field(0.0, ge=0, le=0.9)  # share of the budget
@@ -60,7 +71,10 @@ class Recipe(Playing, TaskSpec):
         unused = {f"policy.{key}": why for key, why in self.policy.unused().items()}
         if self.policy.encoding == "classical":
             unused |= dict.fromkeys(Evaluation.model_fields, "a classical policy has no circuit")
-        if self.optimizer in self.GRADIENT:
+        if self.search:
+            unused |= {f"policy.{key}": "a search makes the circuit" for key in _OF_TEMPLATES}
+            unused |= {"search.all_to_all": "the device connects the qubits"} if self.device else {}
+        if self.optimizer in self.GRADIENT and self.optimizer != EVOLVE:
             unused["shared_episodes"] = unused["episodes"] = f"{self.optimizer} plays batches"
         if self.seconds:
             unused["steps"] = "the budget is in seconds"
@@ -72,6 +86,17 @@ class Config(Playing, RunConfig):  # type: ignore[misc]
 
     optimizer: str
     task: TaskSpec
+
+    @model_validator(mode="after")
+    def _trainer_fits(self) -> Self:
+        searches = bool(self.search and not self.search.fixed)
+        if self.search and not self.search.max_parameters:
+            raise ValueError("give search.max_parameters")
+        if self.optimizer == EVOLVE and not searches:
+            raise ValueError("evolve changes a circuit's gates; use the preset search")
+        if self.optimizer != EVOLVE and self.optimizer in self.GRADIENT and searches:
+            raise ValueError(f"{self.optimizer} follows a gradient, so it cannot search for gates")
+        return self
 
     def plugins(self) -> list[str]:
         names = (*filter(is_plugin, [self.task.environment]), self.task.policy.circuit)

@@ -12,6 +12,7 @@ from metavqc.schema import Distinct, Name, Settings, unknown
 from metavqc.studies import presets
 from metavqc.studies.layers import Layer, Values, settings_class
 from metavqc.studies.rl.config import Config, PolicySpec, Recipe, TaskSpec
+from metavqc.training.settings import SearchSettings
 
 __all__ = ["Config", "Section", "TaskSpec"]
 
@@ -62,7 +63,8 @@ class _Block(Settings):
 
 
 class Section(presets.Section[Config, Preset]):
-    STUDY, PROBLEMS, RECIPE, SECTIONS = "rl", "environments", Recipe, {"policy": PolicySpec}
+    STUDY, PROBLEMS, RECIPE = "rl", "environments", Recipe
+    SECTIONS = {"policy": PolicySpec, "search": SearchSettings}  # noqa: RUF012
 
     environments: Annotated[list[str], Field(min_length=1), Distinct]
     levels: dict[str, float] = Field(default_factory=dict)

@@ -16,6 +16,7 @@ from metavqc.training.duration import announce, circuit_seconds
 from metavqc.training.genomes import Weights
 from metavqc.training.loop import Loop, Progress, Trainer
 from metavqc.training.resuming import open_journal, resumable_run
+from metavqc.training.settings import EVOLVE
 from metavqc.training.trainers import ask_tell
 
 _FAST_STEPS, _REAL_STEPS, _EPISODES_EACH = 20_000_000, (100_000, 2_000_000), 1000
@@ -33,17 +34,24 @@ def train(
 ) -> Run:
     """`prepared` comes from `prepare`. `open_journal` explains the next three."""
     with closing(EnvironmentProblem(config, prepared)) as problem:
-        genome, info = Weights(problem.agent.model), problem.agent.info
+        search, info = None, problem.agent.info
+        if config.search:
+            from metavqc.studies.rl.searching import PolicySearch
+
+            search = PolicySearch(config, problem)
+        genome = search.genome if search else Weights(problem.agent.model)
         threshold = info.get("threshold")
         if config.stop_at == "threshold" and threshold is None:
             name = config.task.environment
             raise UserError(f"stop_at: {name} has no known threshold; give a return")
-        budget = config.steps or _suitable_steps(info, len(genome.x0))
-        announce(0 if config.seconds else circuit_seconds(genome.model, budget))
+        budget = config.steps or _suitable_steps(
+            info, search.space.parameters if search else len(genome.x0)
+        )
+        announce(0 if config.seconds or search else circuit_seconds(problem.agent.model, budget))
         if config.backend == "fast":  # so that the clock leaves out compilation
             problem.score(*genome.decode(genome.x0[None]), (0, 0, 0, 1))
         journal = open_journal(config, prepared.values(), checkpoint, earlier, code)
-        loop = Loop(
+        loop = (search.loop_class if search else Loop)(
             problem,
             budget,
             seconds=config.seconds,
@@ -53,7 +61,10 @@ def train(
             journal=journal,
             progress=progress,
         )
-        model, weights = loop.train(_trainer(config, problem), genome).decode()
+        loop.train(_trainer(config, problem), genome)
+        if search:
+            search.choose(loop)
+        model, weights = loop.champion.decode()
         held_out = problem.held_out(weights, config.held_out_episodes, model)
         curve = learning_curve([loop], last=held_out["held_out"])
     record = {
@@ -75,10 +86,15 @@ def train(
     }
     columns = _COLUMNS | {"validation": "held_out"}
     arrays = {"champion": {"weights": weights, **prepared}}
-    return resumable_run(record, curve, columns, arrays, journal)
+    run = resumable_run(record, curve, columns, arrays, journal)
+    return search.stored(run) if search else run
 
 
 def _trainer(config: Config, problem: EnvironmentProblem) -> Trainer:
+    if config.optimizer == EVOLVE:
+        from metavqc.training.evolution import evolve
+
+        return evolve(config.settings)
     if config.optimizer not in config.GRADIENT:
         return ask_tell(config.optimizer, config.settings)
     from metavqc.studies.rl.gradients import PolicyGradient

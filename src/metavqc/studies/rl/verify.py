@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from metavqc.circuits.templates import Template
 from metavqc.engine.streams import HELD_OUT, episode_keys
 from metavqc.environments.comparison import disagreement
 from metavqc.environments.episodes import RealEpisodes
@@ -16,7 +17,7 @@ from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.config import Config
 from metavqc.studies.rl.rollouts import RETURN, Rollouts
 from metavqc.studies.rl.template import policy_template
-from metavqc.training.verification import bound, checked
+from metavqc.training.verification import bound, checked, own_source
 
 EPISODES = 2
 # A qsim call costs a thousand times a step. And CartPole doubles a rounding error every 9 steps,
@@ -31,7 +32,10 @@ def verify(folder: Path) -> dict[str, Any]:
     agent = Agent(config.task.policy, champion, Evaluator.of(config).fast())
     weights, draw = champion["weights"], (config.seed, HELD_OUT, 0, 1)
     W = np.tile(weights, (EPISODES, 1))
-    if source := policy_template(agent.spec, agent.spaces):
+    source: Template | None
+    if config.search and agent.model.program:
+        source = own_source(agent.model.program)
+    elif source := policy_template(agent.spec, agent.spaces):
         source = replace(source, circuit=bound(source, weights[agent.model.angles]))
     with Rollouts(config.task, agent, champion) as rollouts:
         found = _departure(rollouts, weights, episode_keys(draw, EPISODES).ravel())

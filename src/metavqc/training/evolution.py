@@ -1,0 +1,89 @@
+"""A structure search for any problem: mutates circuits, and keeps the best and the smallest."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from metavqc.engine.program import CNOT, GATE, RX, RY, RZ
+from metavqc.training.fronts import SearchLoop
+from metavqc.training.genomes import Genome
+from metavqc.training.loop import Loop, Trainer
+from metavqc.training.settings import EvolveSettings
+from metavqc.training.structures import GateList, Space
+
+_FROM_FRONT = 0.15  # the share of children whose parent is on the front, and not among the best
+_FRONT_EVERY = 10  # generations
+
+
+def evolve(given: Mapping[str, Any]) -> Trainer:
+    """Truncation selection. Under noise the parents are scored again, so no luck lasts."""
+    settings = EvolveSettings.parse(given)
+
+    def train(loop: Loop, genome: Genome) -> None:
+        assert isinstance(loop, SearchLoop) and isinstance(genome, GateList)
+        space, rng = genome.space, np.random.default_rng(loop.seed)
+        circuits = [_random(space, settings.spread, rng) for _ in range(settings.population)]
+        kept, known = np.empty((0, len(genome.x0))), np.empty(0)
+        front: list[np.ndarray] = []
+        while True:
+            vectors = genome.vectors(circuits)
+            fitness = loop.score(genome, vectors)
+            if len(fitness) < len(vectors):
+                return
+            vectors, scores = np.concatenate([vectors, kept]), np.concatenate([fitness, known])
+            best = np.lexsort([loop.sizes(vectors)[:, :2].sum(axis=1), -scores])[: settings.parents]
+            parents = [space.pruned(genes) for genes in genome.genes(vectors[best])]
+            if not front or loop.generation % _FRONT_EVERY == 0:
+                front = [space.pruned(genes) for genes in genome.genes(loop.elites())]
+            circuits = parents.copy() if loop.problem.noisy else []
+            if not circuits:
+                kept, known = vectors[best], scores[best]
+            while len(circuits) < settings.population:
+                pool = front if rng.random() < _FROM_FRONT else parents
+                parent = pool[int(rng.random() * len(pool))]
+                circuits.append(mutated(space, parent, settings.sigma, rng))
+
+    return train
+
+
+def mutated(space: Space, genes: np.ndarray, sigma: float, rng: np.random.Generator) -> np.ndarray:
+    """With new numbers, or with a gate added, changed, moved or removed, within the limits."""
+    genes, (draw, place, size) = genes.copy(), rng.random(3)
+    at, step = int(place * len(genes)), sigma * 30**-size  # from sigma down, evenly in its log
+    if draw < 0.25 or not len(genes):
+        genes = _turned(space, genes, step, rng)
+    elif draw < 0.35:
+        genes = _turned(space, np.delete(genes, at), 2 * step, rng)
+    elif draw < 0.45:
+        genes = np.delete(genes, at)
+    elif draw < 0.5:
+        genes = np.insert(np.delete(genes, at), rng.integers(len(genes)), genes[at])
+    elif draw < 0.55 and space.two_qubit_gates:
+        genes = space.linked(genes, rng)
+    elif draw < 0.75 and genes["kind"][at] < CNOT:
+        genes["scale"][at] += rng.normal(0, 2 * step)
+    else:
+        genes["scale"] += rng.normal(0, step / 2, len(genes)) * (genes["kind"] < CNOT)
+    while space.room(genes) < 0:
+        turns = np.flatnonzero(genes["kind"] < CNOT)
+        weights = np.abs(genes["scale"][turns]) * rng.random(len(turns))
+        genes = np.delete(genes, turns[weights.argmin()])
+    return genes
+
+
+def _turned(space: Space, genes: np.ndarray, step: float, rng: np.random.Generator) -> np.ndarray:
+    """With one more rotation, on a qubit that is read or in use."""
+    qubits = sorted({*range(space.outputs), *genes["target"].tolist()})
+    counts = (4, len(qubits), len(space.symbols), len(genes) + 1)
+    axis, qubit, symbol, place = (rng.random(4) * counts).astype(int).tolist()
+    gate = ((RX, RY, RY, RZ)[axis], *[qubits[qubit]] * 2, space.symbols[symbol])
+    new = np.array([(*gate, rng.normal(0, step), 0)], GATE)
+    return np.concatenate([genes[:place], new, genes[place:]])
+
+
+def _random(space: Space, spread: float, rng: np.random.Generator) -> np.ndarray:
+    genes = np.empty(0, GATE)
+    for _ in range(min(space.parameters, 2 * space.outputs + 2)):
+        genes = _turned(space, genes, spread, rng)
+    return genes

@@ -1,0 +1,138 @@
+"""A structure search's loop, and the trade-off of score against size that it returns."""
+
+import heapq
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import moocore
+import numpy as np
+
+from metavqc.engine.program import CNOT, NO_SYMBOL
+from metavqc.training.genomes import Candidate, Genome
+from metavqc.training.loop import Loop, Trainer
+from metavqc.training.problem import FITNESS
+from metavqc.training.selection import Shortlist
+from metavqc.training.structures import Structures
+
+Judge = Callable[[np.ndarray], np.ndarray]  # from vectors to their scores, or to NaN for all
+_KEPT_IF_NOISY = 3  # for each size, since the best score seen is partly luck
+_LEADERS = 24  # the best of so many last generations are tried again too
+_MOST_TRIALS = 2000
+_SAFE_SHARE = 0.8  # of what is left, since trials may cost more than they did
+
+
+class Front(NamedTuple):
+    """Circuits by rising size. None has a lower score, of either kind, than a smaller one."""
+
+    circuits: list[np.ndarray]  # their genes
+    columns: dict[str, list[float]]  # of front.csv
+    best: int
+
+
+class SearchLoop(Loop):
+    """Remembers the best candidates for each number of parameters and of two-qubit gates."""
+
+    genome: Structures
+    # By size, a heap of (fitness, evaluation, cost, vector).
+    archive: dict[tuple[int, int], list[tuple[float, int, float, np.ndarray]]]
+
+    def train(self, trainer: Trainer, genome: Genome, cost: int | None = None) -> Candidate:
+        assert isinstance(genome, Structures)
+        self.genome, self.archive = genome, {}
+        self.leaders: deque[np.ndarray] = deque(maxlen=_LEADERS)
+        return super().train(trainer, genome, cost)
+
+    def charge(self, cost: int) -> bool:
+        """Counts work that scores no candidate, such as a gradient, if the budget has room."""
+        self._cut |= cost > self.left
+        self.cost += 0 if self._cut else cost
+        return not self._cut
+
+    def sizes(self, vectors: np.ndarray) -> np.ndarray:
+        """[candidates, 3]: the parameters, two-qubit gates and uploads that reach an output."""
+        genes = self.genome.genes(vectors)
+        kinds = [genes["kind"] < CNOT, genes["kind"] == CNOT, genes["symbol"] != NO_SYMBOL]
+        return (self.genome.space.live(genes) & kinds).sum(axis=2).T
+
+    def elites(self, ranks: int = 1) -> np.ndarray:
+        """The remembered candidates in so many of the first non-dominated layers."""
+        rows = [(*size, entry) for size, heap in sorted(self.archive.items()) for entry in heap]
+        if not rows:
+            return self.champion.vector[None]
+        layers = moocore.pareto_rank(np.array([(a, b, -entry[0]) for a, b, entry in rows]))
+        kept = layers - layers.min() < ranks
+        return np.array([entry[-1] for *_, entry in rows])[kept]
+
+    def front(self, train: Judge, validation: Judge) -> Front:
+        """What each judge in turn finds non-dominated. The best becomes the champion."""
+        vectors = self.elites()
+        if self.problem.noisy:
+            leaders = [vector for vector in self.leaders if self.sizes(vector[None])[0, 2]]
+            finalists = np.unique([*self.elites(_KEPT_IF_NOISY), *leaders], axis=0)
+            scores = train(finalists)
+            if np.isnan(scores).all():  # no budget for fresh trials, so the scores seen must do
+                seen = [self.archive.get((a, b), [(self.best,)]) for a, b, _ in self.sizes(vectors)]
+                finalists, scores = vectors, np.array([max(heap)[0] for heap in seen])
+            vectors = finalists
+        else:
+            scores = train(vectors)
+        kept = self._non_dominated(vectors, scores)
+        vectors, scores = vectors[kept], np.column_stack([scores[kept], validation(vectors[kept])])
+        known = scores[:, 0 if np.isnan(scores).any() else 1]
+        kept = self._non_dominated(vectors, known)
+        vectors, scores, known = vectors[kept], scores[kept], known[kept]
+        sizes = self.sizes(vectors)
+        order = np.lexsort(sizes[:, 1::-1].T)
+        best, (parameters, links, _) = int(known[order].argmax()), sizes[order].T
+        self.champion = Candidate(self.genome, vectors[order[best]])
+        self.snapshots[-1] = (self._point(), self.champion)
+        columns = {
+            "point": np.arange(len(order)),
+            "parameters": parameters,
+            "two_qubit_gates": links,
+            "gates": parameters + links,
+            "train": scores[order, 0],
+            "validation": scores[order, 1],
+        }
+        circuits = [self.genome.space.pruned(genes) for genes in self.genome.genes(vectors[order])]
+        return Front(circuits, {name: values.tolist() for name, values in columns.items()}, best)
+
+    def fresh_trials(self, share: float) -> Judge:
+        """A judge that spends this share of what is left of the budget for reevaluation."""
+        self._limit = int(self.cost / self._searched)
+        self._limit = self._limit if self._seconds else min(self._limit, self._total)
+
+        def judge(vectors: np.ndarray) -> np.ndarray:
+            costs = [
+                max([cost for _, _, cost, _ in self.archive.get((a, b), [])], default=0)
+                or self.problem.trials * self.problem.most_cost
+                for a, b, _ in self.sizes(vectors).tolist()
+            ]
+            trials = int(self.left * share * _SAFE_SHARE * self.problem.trials / sum(costs))
+            results = (
+                self._retry(self.genome, vectors, min(trials, _MOST_TRIALS)) if trials else None
+            )
+            return np.full(len(vectors), np.nan) if results is None else results[:, FITNESS]
+
+        return judge
+
+    def _non_dominated(self, vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return moocore.is_nondominated(np.column_stack([self.sizes(vectors)[:, :2], -scores]))
+
+    def _choose(self, shortlist: Shortlist, genome: Genome) -> None:
+        """Leaves the choice, and its budget, to `front`."""
+
+    def _end_generation(
+        self, genome: Genome, vectors: np.ndarray, fitness: list[float], costs: list[float]
+    ) -> None:
+        super()._end_generation(genome, vectors, fitness, costs)
+        if fitness:
+            self.leaders.append(vectors[np.argmax(fitness)].copy())
+        most, first = _KEPT_IF_NOISY if self.problem.noisy else 1, self.evaluations - len(fitness)
+        for i, (score, size) in enumerate(zip(fitness, self.sizes(vectors).tolist(), strict=False)):
+            parameters, links, uploads = size
+            if uploads:  # a circuit that reads no input is no answer
+                heap = self.archive.setdefault((parameters, links), [])
+                add = heapq.heappush if len(heap) < most else heapq.heappushpop
+                add(heap, (score, first + i, costs[i], vectors[i].copy()))
