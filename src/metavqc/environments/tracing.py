@@ -163,7 +163,14 @@ def _multiply(a: Value, b: Value) -> Value:
     for left, right in ((a, b), (b, a)):
         if right.number in (0, 1):
             return left if right.number else right
+        if right.number and left.operation == m.MULTIPLY and _is_exact_factor(left.operands[1]):
+            return left.operands[0] * (left.operands[1].number * right.number)
     return a.trace.record(m.MULTIPLY, a, b)
+
+
+def _is_exact_factor(value: Value) -> bool:
+    """Whether it is ± a power of two, by which a product does not round."""
+    return value.number is not None and abs(math.frexp(value.number)[0]) == 0.5
 
 
 def _power(base: Any, exponent: Any) -> Any:

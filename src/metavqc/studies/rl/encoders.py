@@ -69,6 +69,8 @@ class PolicyEncoder(Encoder):
         """b + w·x for each output. W starts with the biases, then has those of each feature."""
         if self.levels is None and not self.spaces.states:
             matrix = W[:, : (self.features + 1) * outputs].reshape(len(W), -1, outputs)
+            if rows.dtype == object:  # traced, a sum that starts with the bias is one step shorter
+                return np.insert(self.scaled(rows), 0, 1, axis=2) @ matrix
             return self.scaled(rows) @ matrix[:, 1:] + matrix[:, :1]
         out = np.empty((len(W), outputs, rows.shape[1]))
         active = self._once(self._active, rows)
