@@ -15,6 +15,7 @@ uv pip install -q --no-config --no-deps "$root"
 metavqc --help >/dev/null
 metavqc init "$work/study"
 cd "$work/study"
+snakemake --dry-run --config params=suite.yaml >/dev/null
 cp "$root/tests/study/tiny.yaml" params.yaml
 python -c '
 import sklearn.datasets
@@ -27,7 +28,7 @@ metavqc rl MiniGrid-Empty-5x5-v0 --steps 5000 --optimizer cma --out runs/grid
 metavqc classify digits --set evaluations=100 --out runs/digits
 
 lowest --all-extras
-uv pip list -q --no-config | grep -iE '^(dvc|numpy|numba|pandas|pydantic|typer|snakemake|qiskit|pennylane|gymnasium)'
+uv pip list -q --no-config | grep -E '^(dvc|numpy|numba|pandas|typer|snakemake|qiskit|pennylane) '
 python -c '
 import boto3, gymnasium, optuna, pennylane, qiskit_qasm3_import
 gymnasium.make("LunarLander-v3").reset()'

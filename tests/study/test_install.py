@@ -63,7 +63,7 @@ def test_init_upgrades_the_first_releases_study_and_keeps_what_the_user_wrote(ma
     assert "dvc.yaml.old" in study.run("metavqc init .")
     assert (study / "dvc.yaml.old").read_text() == edited
     assert (study / "params.yaml").read_text() == params
-    for name in set(FILES) - {"params.yaml"}:
+    for name in set(FILES) - {"params.yaml", "suite.yaml"}:
         own = rule if name == "Snakefile" else ""
         assert (study / name).read_text() == (ROOT / name).read_text() + own
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from metavqc.errors import UserError
-from metavqc.layout import CHECKPOINTS, FEATURES, LOGS, RUNS, SUITE, TUNING
+from metavqc.layout import CHECKPOINTS, FEATURES, LOGS, REPORTS, RUNS, SUITE, TUNING
 from metavqc.params import STUDIES
 from metavqc.pipeline import unsaved
 from metavqc.pipeline.jobs import HASHED
@@ -21,7 +21,9 @@ def unplanned() -> list[Path]:
     try:
         plans += [Plan(SUITE)] if SUITE.exists() else []
     except UserError as error:
-        raise UserError(f"{SUITE}: {error}; fix it, or delete it to prune its runs too") from None
+        # It builds on params.yaml, so it stops fitting in many a study that never ran it.
+        if (REPORTS / SUITE.stem).exists():
+            raise UserError(f"{SUITE}: {error}; fix it, or delete it to prune its runs") from None
     with contextlib.suppress(UserError):  # not every study can be tuned
         plans[0].tuning()
     folders = [FEATURES, TUNING, CHECKPOINTS, RUNS / "page", LOGS]

@@ -18,7 +18,7 @@ WORKFLOW = (
     "profiles/default/config.yaml",
     *(f"workflow/rules/{name}.smk" for name in ("common", *STUDIES, "report")),
 )
-SETTINGS = ("params.yaml", "profiles/slurm/config.yaml", ".dvc/plots/bars.json")
+SETTINGS = ("params.yaml", "suite.yaml", "profiles/slurm/config.yaml", ".dvc/plots/bars.json")
 IGNORES = (".gitignore", ".dvcignore", ".dvc/.gitignore", f"{RAW}/.gitignore")
 FILES = (*WORKFLOW, *SETTINGS, *IGNORES, ".dvc/config")
 OUTDATED = (
@@ -57,6 +57,8 @@ def write_study(folder: Path) -> list[str]:
     for name in FILES:
         path, new = folder / name, (template_folder() / name).read_bytes()
         own = path.read_bytes() if path.exists() else None
+        if ours and name == "suite.yaml":
+            continue  # it builds on presets that the user's params.yaml may not have
         if own is None:
             contents[path] = new
         elif new in own or name == ".dvc/config":
