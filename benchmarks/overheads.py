@@ -11,6 +11,7 @@ import gymnasium
 import measure
 import numpy as np
 
+from metavqc.environments.episodes import RealEpisodes
 from metavqc.environments.real import make_env
 from metavqc.optimizers import NAMES
 from metavqc.params import load_section
@@ -56,7 +57,7 @@ def optimizers():
         "Run", "Candidates", "Fitness, each", "The rest, each", "At most the fitness, or 15 µs"
     )
     for preset in ("paper", "tuned"):
-        for environment in SECTION.environments:
+        for environment in ("CartPole-v1", "MiniGrid-Empty-5x5-v0"):
             prepared = prepare(SECTION.resolve(preset, environment).task)
             for name in SECTION.presets[preset].optimizers if preset == "paper" else NAMES:
                 config = SECTION.resolve(preset, environment, name, seed=100)
@@ -78,6 +79,8 @@ def environments():
         config = SECTION.resolve("tuned", name, overrides={"max_steps": 100})
         prepared = prepare(config.task)
         rollouts = Rollouts(config.task, Agent(config.task.policy, prepared), prepared)
+        # These have fast routes, and stand in here for environments that have none.
+        rollouts.whole, rollouts.episodes = None, RealEpisodes(config.task, rollouts.agent.spaces)
         for count in (1, 20, 80):  # a larger population is played in batches of about 80
             start = rollouts.agent.model.start
             W = start + 0.01 * np.random.default_rng(0).normal(size=(count, len(start)))

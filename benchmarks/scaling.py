@@ -32,13 +32,12 @@ def compiled(layers):
 
 def threads():
     section, program, works = load_section("rl", None), compiled(3), {}
-    for environment in section.environments:
+    for environment in ("CartPole-v1", "MiniGrid-Empty-5x5-v0"):
         config = section.resolve("paper", environment)
         prepared = prepare(config.task)
         rollouts = Rollouts(config.task, Agent(config.task.policy, prepared), prepared)
-        W = rollouts.agent.model.start + 0.01 * RNG.normal(
-            size=(50_000, len(rollouts.agent.model.start))
-        )
+        start = rollouts.agent.model.start
+        W = start + 0.01 * RNG.normal(size=(50_000, len(start)))
         works[f"{environment}, 50,000 candidates"] = lambda r=rollouts, W=W: r(W, (0, 0, 0, 3))
     W, X = RNG.normal(size=(500, program.weights)), RNG.normal(size=(64, program.inputs))
     works["Re-uploading on 6 qubits, 500 × 64"] = lambda: program(W, X)

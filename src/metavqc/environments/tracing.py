@@ -159,7 +159,7 @@ def _subtract(a: Value, b: Value) -> Value:
     return a.trace.record(m.SUBTRACT, a, b)
 
 
-def _multiply(a: Value, b: Value) -> Value:
+def _multiply(a: Any, b: Any) -> Value:
     for left, right in ((a, b), (b, a)):
         if right.number in (0, 1):
             return left if right.number else right
