@@ -11,9 +11,10 @@ from metavqc.classification.data.prepare import prepare
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 from metavqc.params import load_section, read_params
-from metavqc.store.runs import read_record
+from metavqc.store.runs import read_record, read_run
 from metavqc.studies.hardware import study
 from metavqc.studies.hardware.settings import Config, Section
+from metavqc.studies.points import at_point
 
 from .circuits import properties
 
@@ -115,6 +116,18 @@ def test_a_policy_plays_whole_episodes(cli, trained, kind):
         assert noisy["return"] < clean["interval"][0]
     out = cli("hardware", trained(kind), "--device", "cepheus", "--episodes", 2)[1]
     assert "on cepheus: emulated" in out and "on 2 episodes, with 1,024 shots a step" in out
+
+
+def test_any_point_of_a_search_goes_to_its_device(cli, tmp_path):
+    options = "CartPole-v1 --preset search --steps 30000 --set device=garnet --set shots=64"
+    assert cli("rl", *options.split(), "--out", tmp_path)[0] == 0
+    words = ["hardware", tmp_path, "--device", "Garnet", "--shots", 64, "--json"]
+    record = read_record(tmp_path)
+    for point in {0, record["point"]}:
+        own = at_point(read_run(tmp_path), point).record
+        row = json.loads(cli(*words, "--point", point, "--episodes", own["held_out_episodes"])[1])
+        assert row["return"] == pytest.approx(own["held_out"])
+    assert "point should be" in cli(*words, "--point", 99)[2]
 
 
 def test_a_run_of_the_study_on_a_policy(trained):

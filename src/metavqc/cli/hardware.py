@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from metavqc.cli.models import Data, Point
 from metavqc.errors import UserError
 from metavqc.layout import LIVE
 
@@ -20,10 +21,6 @@ Samples = Annotated[
     typer.Option(
         metavar="N", help="A classifier's test samples, from a fixed shuffle; 100 by default."
     ),
-]
-Data = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE|FOLDER", help="Where your own data file is now, if it has moved."),
 ]
 Live = Annotated[Path, typer.Option(metavar="DIR", help="The folder that records live runs.")]
 
@@ -39,6 +36,7 @@ def hardware(
     shots: Shots = 1024,
     samples: Samples = None,
     data: Data = None,
+    point: Point = None,
     episodes: Annotated[
         int | None, typer.Option(metavar="N", help="A policy's episodes; 100 by default.")
     ] = None,
@@ -55,12 +53,12 @@ def hardware(
     if not 0 <= noise < float("inf"):
         raise UserError(f"--noise must be a factor of 0 or more, not {noise}")
     config = Config.parse({"devices": [device], "shots": shots, "seed": seed, "backend": backend})
-    trial = _trial(folder, samples, data, episodes)
+    trial = _trial(folder, point, samples, data, episodes)
 
     from metavqc.studies.hardware.scores import describe
     from metavqc.studies.hardware.study import Emulation
 
-    row = {**trial.names, **Emulation(trial, device, config).row(shots, noise)}
+    row = {**trial.names, **Emulation(trial, config.devices[0], config).row(shots, noise)}
     print(json.dumps(row, indent=1) if as_json else describe(row))
 
 
@@ -82,6 +80,7 @@ def submit(
     shots: Shots = 1024,
     samples: Samples = None,
     data: Data = None,
+    point: Point = None,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Send the circuits that failed again.")
     ] = False,
@@ -94,7 +93,7 @@ def submit(
     from metavqc.studies.hardware.live.submit import submit
 
     submit(
-        _trial(folder, samples, data),
+        _trial(folder, point, samples, data),
         device,
         shots=shots,
         bucket=bucket,
@@ -113,13 +112,18 @@ def collect(live: Live = LIVE, data: Data = None) -> None:
 
 
 def _trial(
-    folder: Path, samples: int | None, data: Path | None, episodes: int | None = None
+    folder: Path,
+    point: int | None,
+    samples: int | None,
+    data: Path | None,
+    episodes: int | None = None,
 ) -> "Trial":
     from metavqc.store.runs import read_run
     from metavqc.studies.hardware.settings import MAX_EPISODES, Config
     from metavqc.studies.hardware.trial import trial_of
+    from metavqc.studies.points import at_point
 
-    run = read_run(folder)
+    run = at_point(read_run(folder), point)
     policy = run.record["study"] == "rl"
     unused = {"samples": samples, "data": data} if policy else {"episodes": episodes}
     for option, value in unused.items():

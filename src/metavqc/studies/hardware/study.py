@@ -45,8 +45,15 @@ class Emulation:
     def __init__(self, trial: Trial, device: str, config: Config) -> None:
         self._trial, self._seed, self._device = trial, config.seed, load_device(device)
         self._device.check_shots(config.shots)
-        self._size = compile_program(trial.program, self._device).size
-        self._emulator = cache(partial(Emulator, self._device, backend=config.backend))
+        # A circuit that was searched for this device stays on the qubits that it was searched for.
+        record = trial.run.record
+        placement = record.get("placement") if record["config"].get("device") == device else None
+        if placement and not self._device.qubits.keys() >= set(placement):  # after a recalibration
+            placement = None
+        self._size = compile_program(trial.program, self._device, placement).size
+        self._emulator = cache(
+            partial(Emulator, self._device, backend=config.backend, placement=placement)
+        )
         self._rows: dict[tuple[int, float], Row] = {}  # the sweeps repeat the main point
 
     def row(self, shots: int, noise_scale: float = 1.0) -> Row:
