@@ -190,7 +190,7 @@ rl:
           spsa: {sigma: 1.0}
       environments:
         CartPole-v1: {held_out_episodes: 1000, reevaluation: 0.4}
-        Acrobot-v1: {steps: 60000000, episodes: 16, reevaluation: 0.1, held_out_episodes: 1000}
+        Acrobot-v1: {steps: 80000000, episodes: 16, reevaluation: 0.1, held_out_episodes: 1000}
         MiniGrid-Empty-*: {policy: {actions: 3}}
         MiniGrid-*: {view_size: 5, steps: 2000000, policy: {action: softmax, output_scale: 6.0}}
 
@@ -304,7 +304,7 @@ classification:
       controls: [random, ansatz, unentangled]
       methods:
         grow: {optimizer: grow}
-        evolve: {optimizer: evolve, settings: {spread: 0.1, sigma: 0.3}}
+        evolve: {optimizer: evolve, settings: {spread: 0.1, sigma: 0.3, polish: 0}}
         pso: {optimizer: pso}
         majority: {control: majority}
         logistic: {control: logistic}

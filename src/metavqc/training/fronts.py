@@ -1,7 +1,6 @@
 """A structure search's loop, and the trade-off of score against size that it returns."""
 
 import heapq
-from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from metavqc.training.structures import Structures
 
 Judge = Callable[[np.ndarray], np.ndarray]  # from vectors to their scores, or to NaN for all
 _KEPT_IF_NOISY = 3  # for each size, since the best score seen is partly luck
-_LEADERS = 24  # the best of so many last generations are tried again too
+_LEADERS = 40  # of the shortlist, which has the trainer's latest estimates, are tried again too
 _MOST_TRIALS = 2000
 _SAFE_SHARE = 0.8  # of what is left, since trials may cost more than they did
 
@@ -40,7 +39,6 @@ class SearchLoop(Loop):
     def train(self, trainer: Trainer, genome: Genome, cost: int | None = None) -> Candidate:
         assert isinstance(genome, Structures)
         self.genome, self.archive = genome, {}
-        self.leaders: deque[np.ndarray] = deque(maxlen=_LEADERS)
         return super().train(trainer, genome, cost)
 
     def charge(self, cost: int) -> bool:
@@ -68,7 +66,8 @@ class SearchLoop(Loop):
         """What each judge in turn finds non-dominated. The best becomes the champion."""
         vectors = self.elites()
         if self.problem.noisy:
-            leaders = [vector for vector in self.leaders if self.sizes(vector[None])[0, 2]]
+            leaders = self._shortlist.ranked()[:_LEADERS] if self._shortlist else vectors
+            leaders = leaders[self.sizes(leaders)[:, 2] > 0]
             finalists = np.unique([*self.elites(_KEPT_IF_NOISY), *leaders], axis=0)
             scores = train(finalists)
             if np.isnan(scores).all():  # no budget for fresh trials, so the scores seen must do
@@ -127,8 +126,6 @@ class SearchLoop(Loop):
         self, genome: Genome, vectors: np.ndarray, fitness: list[float], costs: list[float]
     ) -> None:
         super()._end_generation(genome, vectors, fitness, costs)
-        if fitness:
-            self.leaders.append(vectors[np.argmax(fitness)].copy())
         most, first = _KEPT_IF_NOISY if self.problem.noisy else 1, self.evaluations - len(fitness)
         for i, (score, size) in enumerate(zip(fitness, self.sizes(vectors).tolist(), strict=False)):
             parameters, links, uploads = size

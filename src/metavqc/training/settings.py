@@ -31,6 +31,7 @@ class EvolveSettings(Optimizer.Settings):
     parents: int = Field(8, ge=1)
     spread: float = Field(0.3, gt=0, le=100)  # of the first circuits' numbers
     sigma: float = Field(0.5, gt=0, le=100)  # the largest usual change of a number
+    polish: float = Field(0.7, ge=0, le=1)  # the budget's last share, for CMA-ES on the numbers
 
     @model_validator(mode="after")
     def _room_for_children(self) -> Self:
