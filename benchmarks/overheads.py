@@ -15,7 +15,7 @@ from metavqc.environments.episodes import RealEpisodes
 from metavqc.environments.real import make_env
 from metavqc.optimizers import NAMES
 from metavqc.params import load_section
-from metavqc.pipeline.jobs import write_orders
+from metavqc.pipeline import orders
 from metavqc.pipeline.plan import Plan
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.prepare import prepare
@@ -114,8 +114,8 @@ def starts():
         Path(folder, "params.yaml").write_text(TINY)
         run(METAVQC.with_name("snakemake"), "rl")
         with contextlib.chdir(folder):
-            training = Plan().studies["rl"].runs[0]
-            write_orders([training])
+            training = Plan().runs("rl")[0]
+            orders.write([training])
 
         def job():
             Path(folder, training.output).unlink()

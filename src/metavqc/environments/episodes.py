@@ -92,34 +92,28 @@ class RealEpisodes(Episodes):
 
     def _advance(self, slots: np.ndarray, actions: np.ndarray, steps: np.ndarray) -> Step:
         pairs = zip(slots.tolist(), self.spaces.native_actions(actions), strict=True)
-        seen, rewards, terminated, truncated, _ = self._call(
+        seen, *columns, _ = self._call(
             "step",
             ("observation", "reward", "terminated", "truncated", "info"),
             lambda: [self.envs[i].step(action) for i, action in pairs],
         )
-        return Step(
-            self._rows("step", seen),
-            self._numbers("reward", rewards),
-            self._numbers("terminated", terminated) != 0,
-            self._numbers("truncated", truncated) != 0,
-        )
+        rewards, terminated, truncated = self._numbers(columns)
+        return Step(self._rows("step", seen), rewards, terminated != 0, truncated != 0)
 
     def _call(self, method: str, names: tuple[str, ...], call: Callable[[], list[Any]]) -> Any:
         """The copies' results, a tuple for each of `names`."""
-        contract = f"must return ({', '.join(names)})"
         try:
             results = call()
         except Exception as error:  # the user's code may raise anything
             place = traceback.extract_tb(error.__traceback__)[-1]
             # Gymnasium's wrappers unpack a result before we see it.
             if "unpack" in str(error) and f".{method}(" in (place.line or ""):
-                raise self._error(method, f"{contract}: {error}") from error
+                raise self._error(method, f"must return ({', '.join(names)}): {error}") from error
             cause = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
             raise self._error(method, f"failed: {cause}") from error
-        for result in results:
-            whole = isinstance(result, tuple | list) and len(result) == len(names)
-            if not whole or (method == "reset" and not isinstance(result[1], dict | None)):
-                raise self._error(method, contract)
+        whole = all(isinstance(r, (tuple, list)) and len(r) == len(names) for r in results)
+        if not whole or (method == "reset" and not isinstance(results[0][1], dict | None)):
+            raise self._error(method, f"must return ({', '.join(names)})")
         return zip(*results, strict=True)
 
     def _rows(self, method: str, seen: Any) -> np.ndarray:
@@ -128,15 +122,18 @@ class RealEpisodes(Episodes):
         except UserError as error:
             raise self._error(method, f"does not keep to observation_space: {error}") from None
 
-    def _numbers(self, name: str, values: Any) -> np.ndarray:
+    def _numbers(self, columns: list[Any]) -> np.ndarray:
+        """[reward, terminated and truncated, copy]"""
         try:
             try:
-                numbers = np.array(values, np.float64).reshape(len(values))
+                numbers = np.array(columns, np.float64).reshape(3, len(columns[0]))
             except ValueError:  # some are numbers, and some arrays of one number
-                numbers = np.array([np.asarray(value, np.float64).item() for value in values])
+                numbers = np.array([[np.asarray(v, float).item() for v in c] for c in columns])
         except (TypeError, ValueError):
-            raise self._error("step", f"must give one number as {name}") from None
+            problem = "must give one number as reward, and one truth value for each ending"
+            raise self._error("step", problem) from None
         if not np.isfinite(numbers).all():
+            name = ("reward", "terminated", "truncated")[np.isfinite(numbers).all(axis=1).argmin()]
             raise self._error("step", f"gave a {name} that is None, NaN or infinite")
         return numbers
 

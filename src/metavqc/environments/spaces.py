@@ -87,16 +87,18 @@ class Spaces:
             place = np.argwhere(~np.isfinite(values))[0]
             found = "NaN" if np.isnan(values[tuple(place)]) else "an infinite value"
             raise UserError(f"an observation holds {found}, at index {place[1]}")
-        if self.states and (values != np.clip(values.round(), self.low[0], self.high[0])).any():
+        if self.states and not self._states.issuperset(values.ravel().tolist()):
             raise UserError(f"an observation must be a whole number in {self.low + self.high}")
         return values
 
     def _numbers(self, observations: Any) -> np.ndarray:
         if not isinstance(observations, np.ndarray) or observations.dtype == object:
             observations = list(observations)
-            if not self.parts:  # MiniGrid's own observations hold the image
-                observations = [o["image"] if isinstance(o, Mapping) else o for o in observations]
-            elif not all(isinstance(o, np.ndarray) and o.dtype != object for o in observations):
+            if not self.parts and observations and isinstance(observations[0], Mapping):
+                observations = [o["image"] for o in observations]  # MiniGrid's own
+            if self.parts and not all(
+                isinstance(o, np.ndarray) and o.dtype != object for o in observations
+            ):
                 return np.hstack(list(_columns(self.parts, observations)))
         return np.array(observations, dtype=np.float64, order="C")
 
@@ -119,6 +121,10 @@ class Spaces:
         values = into_box(actions, *self._bounds, box.get("whole", False))
         values = values.astype(box["dtype"]).reshape(-1, *box["shape"])
         return values if box["shape"] else list(map(np.asarray, values))
+
+    @cached_property
+    def _states(self) -> set[float]:
+        return {(self.low[0] or 0) + state for state in range(self.states or 0)}
 
     @cached_property
     def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
