@@ -112,6 +112,8 @@ def test_kills_and_core_counts_change_no_result(study):
     assert study.kill(
         "snakemake --cores 2", lambda: any(study.folder.glob("logs/metavqc/rl/rl_report*"))
     )
+    (study / "reports/rl/figures").mkdir(parents=True, exist_ok=True)
+    (study / "reports/rl/figures/.held_out.svg.1.partial").write_text("cut off")
     study.run("dvc repro")
 
     assert study.results() == calm.results()

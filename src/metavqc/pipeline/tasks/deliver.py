@@ -21,15 +21,17 @@ def run(sources: dict[str, str]) -> None:
     """`sources` has what to copy, by the folder that it goes to."""
     for name, source in sources.items():
         folder, contents = Path(name), _contents(source)
-        for partial in folder.glob(f".*{files.PARTIAL_SUFFIX}"):
-            partial.unlink()
         if MANIFEST in contents:
             for file in _written(folder) - set(contents):
                 (folder / file).unlink(missing_ok=True)
         for file, content in contents.items():
+            path = folder / file
+            # What a killed delivery left. Another job may be writing other files in this folder.
+            for partial in path.parent.glob(f".{path.name}.*{files.PARTIAL_SUFFIX}"):
+                partial.unlink()
             # An unchanged file is left alone, so that its time says when it last changed.
-            if not _holds(folder / file, content):
-                files.write_bytes(folder / file, content)
+            if not _holds(path, content):
+                files.write_bytes(path, content)
 
 
 def is_delivered(sources: dict[str, str]) -> bool:
