@@ -74,7 +74,8 @@ def classifiers(dataset, data, methods, seeds, readings=()):
             f"features/{config.data.name}-{preset}.npz",
         )
         write_arrays(Path(file), arrays)
-        compiled = config.circuit and compile_template(config.circuit)
+        is_sized = config.circuit and config.circuit.features
+        compiled = compile_template(config.circuit) if is_sized else None
         for seed in seeds if config.circuit else seeds[:1]:
             one = config.model_copy(update={"seed": seed + 9 * bool(reading), "reading": reading})
             folder = store(train_classifier(one, arrays, compiled))
@@ -97,7 +98,9 @@ def ordinary():
     cells = [("paper", name, o) for name in ("CartPole-v1", GRID) for o in ("pso", "random")]
     rl = policies([*cells, ("tuned", "CartPole-v1", "pso"), ("classical", GRID, None)], range(4))
     rl["verdicts"] = {run: {"ok": True, "detail": ""} for run in rl["runs"]}
-    methods = [("paper", m) for m in ("pso-80", "adam", "majority", "logistic")] + [("tuned", None)]
+    methods = [("paper", m) for m in ("pso-80", "adam", "majority", "logistic")] + [
+        ("tuned", "cma")
+    ]
     trained = classifiers("digits", {}, methods, [0, 1], [("paper", "pso-80", "another reading")])
     trained["absent"] = {"breastmnist": "metavqc data breastmnist"}
     trained["provenance"] = {"versions": {"numpy": "2.0.0"}, "checksums": {"raw/a.npz": "f" * 64}}

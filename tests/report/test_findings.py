@@ -54,10 +54,10 @@ def policy(method, seed, held_out, *, environment="Pole", best=None, early=20, c
         {"preset": "tuned", "encoding": "angle", "entangle": True, **dict(config)},
     )
     task = {"environment": environment, "policy": config}
-    names = {"optimizer": method, "method": method, "seed": seed, "sweep": {}}
-    config = {**names, "task": task, "steps": 10_000, "seconds": None, **config}
+    names = {"optimizer": method, "method": method, "seed": seed, "sweep": {}, "device": None}
+    config = {**names, "task": task, "seconds": None, **config}
     scores = {"train_best": best[-1], "held_out": held_out, "random_actions": 20}
-    sizes = {"steps": 9000, "episodes": 300, "evaluations": 100, "parameters": 8}
+    sizes = {"steps": 9000, "episodes": 300, "evaluations": 100, "parameters": 8, "budget": 10_000}
     curve = {"episodes": [3, 30, 300], "steps": [10, 1000, 9000], "best": best}
     return Run(
         {"config": config, **scores, **sizes, "best_possible": 500, **record},
@@ -180,6 +180,12 @@ def test_a_searched_policy_meets_random_structures_and_a_fixed_ansatz(report):
     assert "Evolution (search), the fixed ansatz (search) is not clearly different on Pole" in text
 
 
+def test_a_return_under_noise_is_marked_as_emulated_and_has_no_ideal_rival(report):
+    made = report("rl", [policy("sa", 0, 1), policy("ga", 0, 2, config={"device": "garnet"})])
+    assert "by GA with the tuned preset on emulated garnet" in made.headlines
+    assert set(made.table("held_out").Preset) == {"tuned", "tuned, on emulated garnet"}
+
+
 def test_no_order_depends_on_that_of_the_keys(report):
     made = [policy("sa", 0, 1, config={"preset": name}) for name in ("b", "tuned", "a", "paper")]
     for names in "ab", "ba":
@@ -208,7 +214,7 @@ def classifier(method, val, test, *, data=(), groups=None, config=(), **record):
         "circuit": {"entangle": True},
         "search": None,
     }
-    kind = {"control": None, "optimizer": method.partition("-")[0]}
+    kind = {"control": None, "device": None, "optimizer": method.partition("-")[0]}
     sizes = dict.fromkeys(("qubits", "gates", "effective_gates", "two_qubit_gates", "features"), 2)
     record = {
         "config": {**names, **fitting, **kind, "data": data, **dict(config)},

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metavqc.report.statistics import Estimate
@@ -47,6 +48,7 @@ def first(table: pd.DataFrame) -> pd.Series:
 
 def mean_size(values: pd.Series) -> Any:
     """The mean of a size over seeds: an integer where they agree, and None where one lacks it."""
-    if values.isna().any():
+    sizes = values.to_numpy(float, na_value=np.nan)
+    if np.isnan(sizes).any():
         return None
-    return int(values.iloc[0]) if values.nunique() == 1 else Estimate(values.mean(), digits=1)
+    return Estimate(float(sizes.mean()), digits=1) if np.ptp(sizes) else int(sizes[0])

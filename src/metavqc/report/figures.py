@@ -92,6 +92,7 @@ class Sheet:
         self.figure = Figure()
         self.panels: list[Panel] = []
         self.has_key = False
+        self._canvases: list[Axes] = []
 
     def panel(
         self,
@@ -119,6 +120,7 @@ class Sheet:
         axes = self.panel(title, height, width=width, left=0, right=0)
         axes.set(xlim=(0, width), ylim=(height, 0))
         axes.set_axis_off()
+        self._canvases.append(axes)
         return axes
 
     def key(self, entries: Mapping[str, Artist]) -> None:
@@ -133,6 +135,8 @@ class Sheet:
 
     def arrange(self) -> list[dict[Axes, Bbox]]:
         """Places the panels. Returns them in rows, each with its box in inches."""
+        for artist in (child for axes in self._canvases for child in axes.get_children()):
+            artist.set_clip_on(False)  # nothing lies outside, and it would swell the files
         rows: list[list[Panel]] = [[]]
         for number, panel in enumerate(self.panels):
             filled = sum(other.width for other in rows[-1])

@@ -118,7 +118,7 @@ def _marks(
             (x, row) for row, xs in zip(rows, cells[seeds], strict=True) for x in xs[:MOST_SEEDS]
         ]
         ticks = [np.array([(x, row - 0.23), (x, row + 0.23)]) for x, row in each]
-        axes.plot(*_joined(ticks).T, color=MUTED, lw=_SEED["mew"], clip_on=False)
+        axes.plot(*_joined(ticks).T, color=MUTED, lw=_SEED["mew"])
     axes.hlines(rows, values - down, values + up, colors=colours, lw=1.3, zorder=3, clip_on=False)
     axes.scatter(values, rows, 18, colours, lw=0, zorder=4, clip_on=False)
     axes.margins(x=0.06)
@@ -200,17 +200,16 @@ def _multiples(
         for at, text in _spaced(x_ticks, width) if number + across >= len(cells) else ():
             label(axes, x + at * width, y + 0.09, text, color=MUTED)
     colours = list(cells.colour)
-    axes.add_collection(PolyCollection(frames, fc="#f3f3f3", lw=0, clip_on=False))
-    axes.plot(*_joined(grid).T, color="white", lw=0.6, zorder=1, clip_on=False)
-    axes.add_collection(PolyCollection(bands, fc=colours, alpha=0.2, lw=0, clip_on=False))
+    axes.add_collection(PolyCollection(frames, fc="#f3f3f3", lw=0))
+    axes.plot(*_joined(grid).T, color="white", lw=0.6, zorder=1)
+    axes.add_collection(PolyCollection(bands, fc=colours, alpha=0.2, lw=0))
     for (style, _), lines_ in zip(rules, marks, strict=True):
-        axes.plot(*_joined(lines_).T, clip_on=False, **style)
-    axes.add_collection(
-        LineCollection(list(map(_corners, traces)), colors=colours, zorder=3, clip_on=False)
-    )
+        axes.plot(*_joined(lines_).T, **style)
+    axes.add_collection(LineCollection(list(map(_corners, traces)), colors=colours, zorder=3))
     for trace, colour in zip(traces, colours, strict=True):
         if len(trace) < FEW_POINTS:
-            axes.plot(*trace.T, "o", color=colour, ms=2.5, clip_on=False)
+            stubs = _joined([np.array([point, point + 0.001]) for point in trace])
+            axes.plot(*stubs.T, color=colour, lw=3.2, solid_capstyle="round")
     label(axes, left + across * pitch / 2, bottom + 0.25, fit(titles[0], across * pitch + 0.5))
     label(axes, 0.11, (head + bottom) / 2, fit(titles[1], bottom + 0.3), rotation=90, va="center")
 
@@ -232,7 +231,8 @@ def _scale(values: np.ndarray, scale: Scale) -> tuple[Callable[[Any], Any], dict
     def to_unit(value: Any) -> Any:
         return (forward(value) - low) / (high - low)
 
-    return to_unit, {float(to_unit(t)): _number(t) for t in ticks if 0 <= to_unit(t) <= 1}
+    name = "{:zg}".format if scale == "even" else _number
+    return to_unit, {float(to_unit(t)): name(t) for t in ticks if 0 <= to_unit(t) <= 1}
 
 
 def _spaced(ticks: Mapping[float, str], width: float) -> list[tuple[float, str]]:

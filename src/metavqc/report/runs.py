@@ -64,7 +64,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def read(study: str, path: str | Path) -> pd.DataFrame:
     return spreadsheet.read_csv(
-        path, text=["run", "title", "trained_on", "trained_sweep", *KEYS[study]]
+        path, text=["run", "title", "device", "trained_on", "trained_sweep", *KEYS[study]]
     )
 
 
@@ -89,7 +89,8 @@ def _rl(record: Row) -> Iterator[Row]:
         **_pick(record, "parameters", "two_qubit_gates"),
         **_pick(config["task"]["policy"], "encoding", "entangle"),
         "structure": _structure(config),
-        "steps": record.get("budget", config["steps"]),
+        "device": config["device"] or "",
+        "steps": record["budget"],
         "seconds": config["seconds"],
         **{f"spent_{unit}": record[unit] for unit in ("steps", "episodes", "evaluations")},
     }
@@ -113,6 +114,7 @@ def _classification(record: Row) -> Iterator[Row]:
         **_pick(config, "optimizer", "control"),
         "entangle": config["circuit"] and config["circuit"]["entangle"],
         "structure": _structure(config),
+        "device": config["device"] or "",
         "spent_evaluations": record["evaluations"],
     }
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.transforms import Bbox
 
 _TAG = re.compile(r"<\w[^>]*>")  # text never matches: its angle brackets are escaped
+_MOVED_TEXT = re.compile(r'^(<text.*) transform="translate\((\S+) (\S+)\)">')
 _POINTS = 72  # in an inch
 
 
@@ -23,12 +24,16 @@ def compact(svg: str) -> str:
         return f' class="{name}"'
 
     def tag(match: re.Match[str]) -> str:
-        text = re.sub(r'(?<=^<g) id="[^"]*"| transform="rotate\(-0 [^"]*"', "", match[0])
+        text = re.sub(r'(?<=^<g) id="(?!axes_)[^"]*"| transform="rotate\(-0 [^"]*"', "", match[0])
         text = re.sub(r' ([dxy]="[^"]*"|transform="translate\([^)]*)', _rounded, text)
+        text = _MOVED_TEXT.sub(r'\1 x="\2" y="\3">', text)
         return re.sub(r' style="([^"]*)"', style, text)
 
     svg = re.sub(r"\n +", "\n", _TAG.sub(tag, svg))
-    svg = re.sub(r"<g>\n(<text[^>]*>[^<]*</text>|<path[^>]*/>)\n</g>", r"\1", svg)
+    # The axes keep their groups, by which `split` finds them.
+    svg = re.sub(r"<g>\n((?:<(?:text.*</text|path[^>]*/|use[^>]*/)>\n)+)</g>\n", r"\1", svg)
+    svg = re.sub(r'(?:<path d="[^"]*"( class="\w+"/>\n))(?:<path d="[^"]*"\1)+', _joined, svg)
+    svg = re.sub(r'(?:<text( class="\w+") .*\n)(?:<text\1 .*\n){2,}', _grouped, svg)
     rules = "".join(f"\n.{name}{{{rule}}}" for rule, name in classes.items())
     return svg.replace("</style>", f"{rules}</style>", 1)
 
@@ -45,6 +50,7 @@ def split(svg: str, boxes: Sequence[Bbox]) -> list[dict[str, Any]]:
     height = float(root.attrib["viewBox"].split()[3])
     panels: list[dict[str, Any]] = []
     for group, box in zip(root.findall("g/g"), boxes, strict=True):
+        del group.attrib["id"]  # every figure has the same
         left, bottom, across, down = (_POINTS * inches for inches in box.bounds)
         parts = [group] if panels else [*root.findall("defs"), group]
         panels.append(
@@ -56,10 +62,20 @@ def split(svg: str, boxes: Sequence[Bbox]) -> list[dict[str, Any]]:
     return panels
 
 
+def _joined(paths: re.Match[str]) -> str:
+    """Neighbouring paths of one style, as one."""
+    return '<path d="' + "".join(re.findall(r'd="([^"]*)"', paths[0])) + '"' + paths[1]
+
+
+def _grouped(texts: re.Match[str]) -> str:
+    """Neighbouring texts of one style, which is then named once."""
+    return f"<g{texts[1]}>\n{texts[0].replace(f'<text{texts[1]}', '<text')}</g>\n"
+
+
 def _rounded(match: re.Match[str]) -> str:
     text = re.sub(r"-?\d+\.\d+", lambda number: f"{round(float(number[0]), 1):g}", match[0])
     text = re.sub(r"\s*([MLCQz])\s+", r"\1", text)
-    return re.sub(r"M[-\d. ]+(L[-\d. ]+)+", _relative, text)
+    return re.sub(r"M[-\d. ]+(L[-\d. ]+)+", _relative, text).replace("\n", "")
 
 
 def _relative(line: re.Match[str]) -> str:

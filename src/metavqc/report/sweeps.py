@@ -36,8 +36,9 @@ def add_sweeps(writer: Writer, cells: pd.DataFrame, score: str, axis: str, capti
         own = points[[key in point for point in points]]
         rest = [{name: value for name, value in point.items() if name != key} for point in own]
         swept = cells.loc[own.index]
+        devices = ["" if key == "device" else device for device in swept.device]
         swept = swept.assign(
-            panel=swept.task + ": " + list(map(words.setting_name, swept.preset, rest)),
+            panel=swept.task + ": " + list(map(words.setting_name, swept.preset, rest, devices)),
             label=swept.trainer,
             value=pd.Series([point[key] for point in own], own.index, object),
         )
@@ -48,7 +49,13 @@ def add_sweeps(writer: Writer, cells: pd.DataFrame, score: str, axis: str, capti
             swept = grouped(swept.assign(label=swept.value.map(words.value_name)), "trainer")
             draw = partial(plots.dots, score=score, axis=axis, heading="trainer")
         name = re.sub(r"\W", "_", key, flags=re.ASCII)
-        writer.figure(f"sweep_{name}", f"{axis} along {key}", caption, swept, draw)
+        writer.figure(
+            f"sweep_{name}",
+            f"{axis} along {key}{', emulated' * (key == 'device')}",
+            caption,
+            swept,
+            draw,
+        )
 
 
 def add_fronts(writer: Writer, cells: pd.DataFrame) -> None:

@@ -23,7 +23,7 @@ _METHODS = {
     "": ("", ""),  # the place of a user's own
     "adam": ("Adam", "gradient descent on a fixed circuit"),
     "ansatz": ("Fixed ansatz", "the control with a fixed layout of a search's size"),
-    "unentangled": ("No entangling", "the control with no two-qubit gates"),
+    "unentangled": ("Unentangled", "the control with no two-qubit gates"),
     "random": ("Random search", "the control that draws every candidate afresh"),
     "majority": ("Majority class", "always the commonest class"),
     "logistic": ("Logistic", "logistic regression"),
@@ -95,15 +95,20 @@ def value_name(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def setting_name(preset: str, settings: Mapping[str, Any]) -> str:
-    """A preset at one point of its sweep, as "tuned, shots=32"."""
-    return ", ".join([preset, *(f"{key}={value_name(value)}" for key, value in settings.items())])
+def setting_name(preset: str, settings: Mapping[str, Any], device: str = "") -> str:
+    """A preset at one point of its sweep, as "tuned, shots=32", and the device that scored it."""
+    point = [f"{key}={value_name(value)}" for key, value in settings.items()]
+    return ", ".join([preset, *point, *[f"on emulated {device}"] * bool(device)])
 
 
-def with_preset(preset: str, sweep: str) -> str:
+def with_preset(preset: str, sweep: str, device: str = "") -> str:
     """As "the tuned preset at shots=32"."""
     point = setting_name("", swept(sweep)).removeprefix(", ")
-    return f"the {preset} preset" + f" at {point}" * bool(point)
+    return (
+        f"the {preset} preset"
+        + f" at {point}" * bool(point)
+        + f" on emulated {device}" * bool(device)
+    )
 
 
 def listed(items: Iterable[object], most: int | None = None) -> str:

@@ -16,7 +16,7 @@ from metavqc.report.tables import Table, numbers
 from metavqc.store import files
 
 MOST_ROWS = 250  # the page only links to a longer table
-MOST_BYTES = {False: 600_000, True: 80_000}  # and to a larger figure, by whether it is collapsed
+MOST_BYTES = {False: 600_000, True: 32_000}  # and to a larger figure, by whether it is collapsed
 # Times differ on every rerun. The page only links to them, and so stays the same.
 _TIMED = "seconds", "learning_seconds"
 

@@ -21,7 +21,7 @@ SUMMARY = (
 )
 SIZES = {"parameters": "Parameters", "two_qubit_gates": "Two-qubit gates"}
 RULES = {"chance": "Majority class"}
-MOST_CIRCUITS = 6
+MOST_CIRCUITS = 4
 INTERVALS = (
     "Means over seeds; the 95% intervals cover both the split's sampling error and the spread "
     "over seeds. Classical controls have no randomness and run once."

@@ -50,7 +50,7 @@ def _within_presets(
     paper = of_paper(cells, published.SEARCH)
     for group in split(cells[~is_control], "setting"):
         cell = first(group)
-        name = f"the circuit of {with_preset(cell.preset, cell.sweep)}"
+        name = f"the circuit of {with_preset(cell.preset, cell.sweep, cell.device)}"
         if cell.setting == published.PRESET and len(paper):
             name, group = _SEARCH, paper
         else:
@@ -118,7 +118,7 @@ def warnings(cells: pd.DataFrame) -> Iterator[str]:
             seeds = f"{cell.one_class} of {counted(cell.seeds, 'seed')}"
             yield f"{cell.label} predicts one class for every test sample in {seeds}."
     if overlap := cells.overlap.max():
-        yield f"Of {len(first(cells).labels):,} test samples, {overlap:,} also occur in training."
+        yield f"The training split also holds {overlap:,} of the test samples."
 
 
 def few_seeds(cells: pd.DataFrame) -> Iterator[str]:

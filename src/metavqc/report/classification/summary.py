@@ -44,7 +44,7 @@ def _describe(runs: pd.DataFrame) -> dict[str, Any]:
     seeds = [[read_run(Path(folder)) for folder in folds.run] for folds in split(runs, "seed")]
     run, record = first(runs), seeds[0][0].record
     data, name = record["config"]["data"], words.method_name(run.method)
-    setting = words.setting_name(run.preset, words.swept(run.sweep))
+    setting = words.setting_name(run.preset, words.swept(run.sweep), run.device)
     # A named set's first two classes on its own split, not a user's file or another task.
     two = data["classes"] == [0, 1] or (
         data["classes"] == "all" and len(record["class_names"]) == 2
@@ -54,7 +54,7 @@ def _describe(runs: pd.DataFrame) -> dict[str, Any]:
         "setting": setting,
         "trainer": name,
         "label": name if run.control == "majority" else f"{name} ({setting})",
-        "phrase": f"{name} with {words.with_preset(run.preset, run.sweep)}",
+        "phrase": f"{name} with {words.with_preset(run.preset, run.sweep, run.device)}",
         "seeds": len(seeds),
         "folds": len(seeds[0]),
         "members": runs,

@@ -11,6 +11,14 @@ from metavqc.report.runs import hardware_row
 from metavqc.report.statistics import Estimate
 
 KINDS = ("ideal", "emulated", "live")
+_MEANS = [
+    "agreement",
+    "expectation_error",
+    "ideal_accuracy",
+    "majority_accuracy",
+    "ideal_return",
+    "groups",
+]
 _TRAINING = "trained_sweep", "trained_on", "trained_noise", "trained_shots"
 
 
@@ -28,8 +36,13 @@ def make_cells(runs: pd.DataFrame, live: Sequence[Mapping[str, Any]]) -> pd.Data
         "trained_on": str,
         "kind": KINDS.index,
     }
-    keys = dict.fromkeys([*order, *_TRAINING, "device", "shots", "samples", "noise_scale", "sweep"])
-    cells = summarise(ordered(results, order), list(keys), _describe)
+    keys = list(
+        dict.fromkeys([*order, *_TRAINING, "device", "shots", "samples", "noise_scale", "sweep"])
+    )
+    # At once, since the sweeps have hundreds of cells.
+    results[_MEANS] = results[_MEANS].astype(float)
+    results[_MEANS] = results.groupby(keys, dropna=False)[_MEANS].transform("mean")
+    cells = summarise(ordered(results, order), keys, _describe)
     return cells.assign(colour=figures.colours(cells.device))
 
 
@@ -39,7 +52,6 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
     noisy = f", trained for emulated {row.trained_on}" * bool(row.trained_on)
     name = words.method_name(row.method)
     trained = f"{name} ({setting}){noisy}"
-    counts = row[["shots", "samples", "episodes"]].dropna()
     return {
         "task": row.title,
         "key": row.dataset or row.environment,
@@ -52,34 +64,36 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
         "seeds": seeds.seed.nunique(),
         "failed": int(seeds.missing.sum()) or None,
         "calibration": list(seeds.calibration.unique()),
-        **{name: int(count) for name, count in counts.items()},
-        **seeds[["agreement", "expectation_error"]].astype(float).mean(),
+        **{
+            name: int(count)
+            for name in ("shots", "samples", "episodes")
+            if pd.notna(count := row[name])
+        },
         **{size: mean_size(seeds[size]) for size in ("two_qubit_gates", "depth")},
-        **(_returns(seeds) if row.model == "policy" else _accuracies(seeds)),
+        **(_returns(seeds, row) if row.model == "policy" else _accuracies(seeds, row)),
     }
 
 
-def _accuracies(seeds: pd.DataFrame) -> dict[str, Any]:
+def _accuracies(seeds: pd.DataFrame, row: pd.Series) -> dict[str, Any]:
     """A seed's folds test different samples, so they are pooled."""
     folds = seeds.fold.nunique() or 1
     scores = (seeds.groupby("seed").accuracy.mean() if folds > 1 else seeds.accuracy).to_numpy(
         float
     )
-    score = proportions.proportion(scores, seeds.groups.fillna(seeds.samples).mean() * folds)
-    means = seeds[["ideal_accuracy", "majority_accuracy"]].astype(float).mean()
+    score = proportions.proportion(
+        scores, folds * (row.samples if pd.isna(row.groups) else row.groups)
+    )
     return {
-        **means,
         **dict.fromkeys(("score", "accuracy"), score),
         "scores": scores,
-        "baseline": means.majority_accuracy,
-        "change": Estimate(score.value - means.ideal_accuracy),
+        "baseline": row.majority_accuracy,
+        "change": Estimate(score.value - row.ideal_accuracy),
     }
 
 
-def _returns(seeds: pd.DataFrame) -> dict[str, Any]:
+def _returns(seeds: pd.DataFrame, row: pd.Series) -> dict[str, Any]:
     """The interval is over seeds, or over episodes where there is only one seed."""
-    row, scores = first(seeds), seeds["return"].to_numpy(float)
-    ideal = seeds.ideal_return.mean()
+    scores, ideal = seeds["return"].to_numpy(float), row.ideal_return
     digits = statistics.decimals(abs(ideal if pd.isna(row.threshold) else row.threshold))
     score = statistics.mean(scores, digits)
     if len(seeds) == 1 and pd.notna(row.low):

@@ -30,7 +30,7 @@ SUMMARY = (
     *("level", "seeds_reached", "seeds_solved", "steps_to_level"),
     *("method", "parameters", "two_qubit_gates", "sweep"),
 )
-MOST_PICTURES = 6
+MOST_PICTURES = 4
 UNTRAINED = (
     "Untrained is the return of random actions or, where they run up penalties, of the best "
     "constant action."

@@ -12,7 +12,7 @@ from metavqc.report.rl import published
 from metavqc.report.rl.contests import BEHIND, BEST, EARLY, WHOLE
 from metavqc.report.rl.summary import circuits, leaders
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
-from metavqc.report.words import counted, listed, span, too_few, verdicts, with_preset
+from metavqc.report.words import counted, listed, span, too_few, verdicts
 
 MOST_NAMED = 4  # environments in the headlines
 
@@ -29,7 +29,7 @@ def headlines(cells: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
         yield f"The highest mean held-out return is {scores}."
     else:
         main = split(cells[(cells.standing == BEST) & cells.setting.isin(whole.setting)], "task")
-        names = [first(top).label if len(top) == 1 else "a tie" for top in main]
+        names = [first(top).label if len(top) == 1 else "several at once" for top in main]
         wins = [f"{name} on {count}" for name, count in Counter(names).most_common()]
         yield f"Of {len(main)} environments, the highest mean return goes to {listed(wins)}."
     bests = list(map(first, tops))
@@ -48,7 +48,7 @@ def _best(top: pd.DataFrame, are_several: bool, main: set[str]) -> str:
     best, names = first(top), top.label.unique()
     who = f"by {listed(names)}" if len(names) < 3 else f"where {len(names)} trainers tie"
     if are_several and top.setting.nunique() == 1 and best.setting not in main:
-        who += f" with {with_preset(best.preset, best.sweep)}"
+        who += f" with {best.preset_phrase}"
     return f"{best.held_out.point} on {best.task}, {who}"
 
 
@@ -58,7 +58,7 @@ def overall(whole: pd.DataFrame, early: pd.DataFrame) -> Iterator[str]:
     where = (
         f"across {best.environments} environments" if best.environments > 1 else f"on {best.task}"
     )
-    opening, others = f"With {with_preset(best.preset, best.sweep)},", whole.drop(top.index).label
+    opening, others = f"With {best.preset_phrase},", whole.drop(top.index).label
     if others.empty:
         yield f"{opening} all {len(top)} trainers tie {where}."
     else:
@@ -143,7 +143,7 @@ def against_published(cells: pd.DataFrame) -> Iterator[str]:
 def _ranking(rivals: pd.DataFrame) -> Iterator[str]:
     top, beaten = (rivals[rivals.standing == standing] for standing in (BEST, BEHIND))
     best, others = first(top), len(rivals) - len(top)
-    score, opening = best.held_out, f"With {with_preset(best.preset, best.sweep)},"
+    score, opening = best.held_out, f"With {best.preset_phrase},"
     if len(rivals) == 1:
         yield f"{opening} {best.label} is the only trainer, and its held-out return is {score}."
         return

@@ -56,4 +56,4 @@ def _grid(sheet: Sheet, cells: pd.DataFrame, trainers: list[str], environments: 
         boxes.append(corners + np.array([x, y]))
         label(axes, x, y, str(cell.held_out.point), color=_SHADES[cell.standing][1])
     fills = [_SHADES[standing][0] for standing in cells.standing]
-    axes.add_collection(PolyCollection(boxes, fc=fills, lw=0, clip_on=False))
+    axes.add_collection(PolyCollection(boxes, fc=fills, lw=0))

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from metavqc.report import plots, words
+from metavqc.report import plots
 from metavqc.report.cells import first, grouped, split
 from metavqc.report.rl import captions, findings, overview, summary
 from metavqc.report.rl.contests import EARLY, WHOLE
@@ -20,7 +20,7 @@ WINS = (
 
 
 def add_overview(writer: Writer, cells: pd.DataFrame, ranking: pd.DataFrame) -> None:
-    preset = words.with_preset(first(cells).preset, first(cells).sweep)
+    preset = first(cells).preset_phrase
     writer.figure(
         "ranking",
         f"Which trainer is best on what, with {preset}",

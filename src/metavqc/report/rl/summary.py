@@ -58,7 +58,8 @@ def _describe(seeds: pd.DataFrame) -> dict[str, Any]:
     small = np.array([_at_small_budget(c, run) for c in curves])
     return {
         "task": run.environment,
-        "setting": words.setting_name(run.preset, words.swept(run.sweep)),
+        "setting": words.setting_name(run.preset, words.swept(run.sweep), run.device),
+        "preset_phrase": words.with_preset(run.preset, run.sweep, run.device),
         "trainer": words.method_name(run.method),
         "label": words.method_name(run.method),
         "model": _model(run),
