@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -349,16 +350,16 @@ def test_a_users_images_are_shown_only_on_request(dataset, section, shown, tmp_p
 
 def test_a_searchs_front_is_drawn_and_listed(built, tmp_path):
     reports, inputs = built(awkward)
-    folder = shutil.copytree(reports.parent / inputs["rl"]["runs"][0], tmp_path / "run")
-    (folder / "front.csv").write_text(
-        "point,parameters,two_qubit_gates,gates,train,validation\n0,2,0,2,-900,-950\n1,6,2,8,-400,-450\n"
-    )
+    run, folder = read_run(reports.parent / inputs["rl"]["runs"][0]), tmp_path / "run"
+    sizes = {"point": [0, 1], "parameters": [2, 6], "two_qubit_gates": [0, 2], "gates": [2, 8]}
+    scores = {"train": [-900, -400], "validation": [-950.5, -450.5]}
+    write_run(folder, replace(run, front=sizes | scores))
     build_study("rl", {"runs": [folder]}, tmp_path / "rl")
     assert (tmp_path / "rl/figures/front_two_qubit_gates.pdf").exists()
     rows = rows_of(tmp_path / "rl/tables/fronts.csv")
     assert [(row["Two-qubit gates"], row["Validation score"]) for row in rows] == [
-        ("0", "-950"),
-        ("2", "-450"),
+        ("0", "-950.5"),
+        ("2", "-450.5"),
     ]
 
 

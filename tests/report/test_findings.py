@@ -54,7 +54,14 @@ def policy(method, seed, held_out, *, environment="Pole", best=None, early=20, c
         {"preset": "tuned", "encoding": "angle", "entangle": True, **dict(config)},
     )
     task = {"environment": environment, "policy": config}
-    names = {"optimizer": method, "method": method, "seed": seed, "sweep": {}, "device": None}
+    names = {
+        "optimizer": method,
+        "method": method,
+        "seed": seed,
+        "sweep": {},
+        "device": None,
+        "search": None,
+    }
     config = {**names, "task": task, "seconds": None, **config}
     scores = {"train_best": best[-1], "held_out": held_out, "random_actions": 20}
     sizes = {"steps": 9000, "episodes": 300, "evaluations": 100, "parameters": 8, "budget": 10_000}
@@ -184,6 +191,12 @@ def test_a_return_under_noise_is_marked_as_emulated_and_has_no_ideal_rival(repor
     made = report("rl", [policy("sa", 0, 1), policy("ga", 0, 2, config={"device": "garnet"})])
     assert "by GA with the tuned preset on emulated garnet" in made.headlines
     assert set(made.table("held_out").Preset) == {"tuned", "tuned, on emulated garnet"}
+
+
+def test_a_control_that_outdoes_every_circuit_is_in_the_headlines(report):
+    control = policy("sa", 0, 300, config={"preset": "net", "encoding": "classical"})
+    text = report("rl", [policy("sa", 0, 200), control]).headlines
+    assert "A control's mean is higher still on Pole (the classical network)" in text
 
 
 def test_no_order_depends_on_that_of_the_keys(report):

@@ -156,9 +156,13 @@ def _multiples(
     """All frames share one Axes, since hundreds of Axes would take a minute to draw."""
     origin = [0] * (scale == "linear")
     to_x, x_ticks = _scale(np.concatenate([origin, *(curve.x for curve in curves)]), scale)
-    # A learning curve's early band is so wide that it would flatten every line.
-    heights = [np.r_[c.low, c.high] if len(c.x) < FEW_POINTS else c.y for c in curves]
-    to_y, y_ticks = _scale(np.concatenate([[value for _, value in rules], *heights]), "linear")
+    # Bands widen the scale only a little, as one wide band would flatten every line.
+    means = np.concatenate([[value for _, value in rules], *(curve.y for curve in curves)])
+    ends = np.concatenate([np.r_[curve.low, curve.high] for curve in curves])
+    room = 0.15 * np.ptp(means) or np.inf
+    to_y, y_ticks = _scale(
+        np.r_[means, ends.clip(means.min() - room, means.max() + room)], "linear"
+    )
     left = 0.3 + max(map(text_width, y_ticks.values()))
     fewest = 2 if len(cells) <= 8 else 3
     for across in range(3 if len(cells) in (5, 6, 9) else min(len(cells), 4), 0, -1):

@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from metavqc.report import spreadsheet
-from metavqc.store.runs import read_curve, read_record
+from metavqc.store.runs import read_curve, read_front, read_record
 
 Row = dict[str, Any]
 SPLIT_SCORES = ("accuracy", "balanced_accuracy", "auc", "samples")
@@ -74,6 +74,11 @@ def curve(folder: str) -> dict[str, np.ndarray]:
     return {name: np.array(values) for name, values in columns.items()}
 
 
+def front(folder: str) -> pd.DataFrame:
+    """A search's front.csv. Any other run's is empty."""
+    return pd.DataFrame(read_front(Path(folder), read_record(Path(folder))))
+
+
 def _rl(record: Row) -> Iterator[Row]:
     config = record["config"]
     yield {
@@ -121,7 +126,7 @@ def _classification(record: Row) -> Iterator[Row]:
 
 def _structure(config: Row) -> str:
     """How the gates came about. A fixed ansatz is a search's control, within the same limits."""
-    search = config.get("search")
+    search = config["search"]
     return "given" if search is None else "fixed" if search.get("fixed") else "searched"
 
 

@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ import pandas as pd
 
 from metavqc.report import plots, statistics, words
 from metavqc.report.cells import grouped, summarise
+from metavqc.report.runs import front
 from metavqc.report.statistics import Curve
 from metavqc.report.writer import Writer
 
-FRONT = "front.csv"
 SIZES = {"parameters": "Parameters", "two_qubit_gates": "Two-qubit gates"}
 
 
@@ -60,10 +59,10 @@ def add_sweeps(writer: Writer, cells: pd.DataFrame, score: str, axis: str, capti
 
 def add_fronts(writer: Writer, cells: pd.DataFrame) -> None:
     """The trade-off of each cell whose runs hold a front."""
-    cells = cells[[(Path(run) / FRONT).exists() for run in cells.run]]
+    cells = cells[[not front(run).empty for run in cells.run]]
     if cells.empty:
         return
-    fronts = [[pd.read_csv(Path(run) / FRONT) for run in runs] for runs in cells.runs]
+    fronts = [list(map(front, runs)) for runs in cells.runs]
     cells = cells.assign(panel=cells.task + ": " + cells.setting, label=cells.trainer)
     for size, title in SIZES.items():
         curves = [_best_within(seeds, size) for seeds in fronts]
@@ -79,13 +78,15 @@ def add_fronts(writer: Writer, cells: pd.DataFrame) -> None:
     points = [
         {"task": cell.task, "method": f"{cell.trainer} ({cell.setting})", "runs": cell.run, **point}
         for cell, seeds in zip(cells.itertuples(), fronts, strict=True)
-        for point in seeds[0].to_dict("records")
+        for point in seeds[0]
+        .astype(dict.fromkeys(("point", "gates", *SIZES), int))
+        .to_dict("records")
     ]
     columns = {"task": "Task", "method": "Method", "point": "Point", **SIZES, "gates": "Gates"}
     writer.table(
         "fronts",
         "The points of each front",
-        f"{words.whose(cells.seed)}. Every run's own are in its {FRONT}.",
+        f"{words.whose(cells.seed)}. Every run's own are in its front.csv.",
         pd.DataFrame(points),
         columns | {"train": "Training score", "validation": "Validation score"},
         labels=3,
@@ -93,6 +94,6 @@ def add_fronts(writer: Writer, cells: pd.DataFrame) -> None:
 
 
 def _best_within(fronts: list[pd.DataFrame], size: str) -> Curve:
-    bests = [front.groupby(size).validation.max().cummax() for front in fronts]
+    bests = [points.groupby(size).validation.max().cummax() for points in fronts]
     sizes = np.unique(np.concatenate([best.index for best in bests]))
     return statistics.mean_curve([(best.index, best.to_numpy()) for best in bests], sizes)

@@ -15,7 +15,7 @@ _METHODS = {
     "cma": ("CMA-ES", "the covariance matrix adaptation evolution strategy"),
     "spsa": ("SPSA", "simultaneous perturbation stochastic approximation"),
     "hybrid": ("Hybrid", "a genetic algorithm with jumps and restarts"),
-    "grow": ("Growth", "a search that adds gates one at a time"),
+    "grow": ("Growth", "a search in which derivatives choose the gates"),
     "evolve": ("Evolution", "a search that mutates lists of gates"),
     "lbfgs": ("L-BFGS", "a quasi-Newton gradient method"),
     "ppo": ("PPO", "proximal policy optimization, a gradient method"),

@@ -10,7 +10,7 @@ from metavqc.report import comparisons, statistics
 from metavqc.report.cells import first, split
 from metavqc.report.rl import published
 from metavqc.report.rl.contests import BEHIND, BEST, EARLY, WHOLE
-from metavqc.report.rl.summary import circuits, leaders
+from metavqc.report.rl.summary import CIRCUIT, circuits, leaders
 from metavqc.report.statistics import FEWEST_SEEDS, Estimate
 from metavqc.report.words import counted, listed, span, too_few, verdicts
 
@@ -33,6 +33,13 @@ def headlines(cells: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
         wins = [f"{name} on {count}" for name, count in Counter(names).most_common()]
         yield f"Of {len(main)} environments, the highest mean return goes to {listed(wins)}."
     bests = list(map(first, tops))
+    outdone = [
+        f"{first(top).task} (the {first(top).model})"
+        for top in map(leaders, split(cells, "environment"))
+        if CIRCUIT not in set(top.model)
+    ]
+    if outdone and CIRCUIT in set(cells.model):
+        yield f"A control's mean is higher still on {listed(outdone, 4)}."
     if idle := [best.task for best in bests if not best.has_learnt]:
         yield f"No trainer does better than an untrained policy on {listed(idle)}."
     if missed := [
@@ -60,7 +67,7 @@ def overall(whole: pd.DataFrame, early: pd.DataFrame) -> Iterator[str]:
     )
     opening, others = f"With {best.preset_phrase},", whole.drop(top.index).label
     if others.empty:
-        yield f"{opening} all {len(top)} trainers tie {where}."
+        yield f"{opening} the {len(top)} trainers rank equal {where}."
     else:
         verb, its = ("ranks first", "its") if len(top) == 1 else ("share first place", "their")
         yield (
