@@ -25,11 +25,10 @@ from metavqc.layout import RAW
 from metavqc.params import load_section
 from metavqc.studies.classification.champion import Champion
 from metavqc.studies.classification.controls import fit_control
-from metavqc.studies.classification.fitting import Fit
 from metavqc.studies.classification.metrics import scores
 from metavqc.studies.classification.prepare import compile_template
 from metavqc.studies.classification.settings import Config, Section
-from metavqc.studies.classification.train import train
+from metavqc.studies.classification.train import fit_circuit, train
 
 SLOW = True
 
@@ -56,7 +55,9 @@ def controls(section: Section, dataset: str) -> Iterator[tuple[tuple[str, ...], 
 
 def cross_validate(section: Section, dataset: str, raw: Path, seeds: list[int]) -> None:
     data = load_dataset(section.resolve("tuned", dataset).data, raw)
-    x, y = (np.concatenate(parts) for parts in zip(data.train, data.val, strict=True))
+    x, y = (
+        np.concatenate(parts) for parts in ((data.train.x, data.val.x), (data.train.y, data.val.y))
+    )
     grid, aucs = list(controls(section, dataset)), defaultdict(list)
     for seed in seeds:
         methods = [(("circuit",), section.resolve("tuned", dataset, seed=seed)), *grid]
@@ -64,10 +65,11 @@ def cross_validate(section: Section, dataset: str, raw: Path, seeds: list[int]) 
             for spec, group in itertools.groupby(methods, key=lambda method: method[1].data):
                 angles = FeatureMap.fit(x[fit], spec).transform(x)
                 for label, config in group:
-                    training = config, angles[fit], y[fit]
-                    arrays = (
-                        fit_control(*training)[0] if config.control else Fit(*training).arrays()
-                    )
+                    if config.control:
+                        arrays = fit_control(config, angles[fit], y[fit])[0]
+                    else:
+                        split = {"train_x": angles[fit], "train_y": y[fit]}
+                        arrays = fit_circuit(config, split).arrays()
                     model = Champion.from_arrays(arrays)
                     aucs[label].append(scores(y[held], model.probabilities(angles[held]))["auc"])
     circuit = np.array(aucs.pop(("circuit",)))
@@ -87,7 +89,9 @@ def score_test_split(section: Section, dataset: str, raw: Path) -> None:
     for method in section.presets["tuned"].methods:
         config = section.resolve("tuned", dataset, method)
         features, results, seconds = prepare(config.data, raw), [], []
-        compiled = compile_template(config.circuit) if config.circuit else None
+        compiled = (
+            compile_template(config.circuit) if config.circuit and config.circuit.features else None
+        )
         for seed in [0] if config.control else REPORTING_SEEDS:
             start = time.process_time()
             run = train(config.model_copy(update={"seed": seed}), features, compiled)
