@@ -110,7 +110,7 @@ class Space:
         """The largest `_layers` within the limits, once the gates that reach no output are gone."""
         reached = list(range(self.outputs))
         links: list[tuple[int, ...]] = []
-        budget = min(self.two_qubit_gates, self.gates // 4)
+        budget = min(self.two_qubit_gates, self.parameters // 4)
         for near in reached:  # outwards from the readout, so that every qubit reaches it
             for far in (b for a, b in self.edges if a == near and b > a and len(links) < budget):
                 links.append((CNOT, far, near, NO_SYMBOL, 0, 0))
@@ -175,7 +175,12 @@ class RandomKeys(Structures):
     _AXES = np.array([IDLE, RX, RY, RY, RZ])  # from |0>, only Ry moves ⟨X⟩ at once
 
     def __init__(self, space: Space) -> None:
-        self.space, self.x0 = space, np.zeros(5 * space.parameters + 2 * space.two_qubit_gates)
+        # Most random CNOTs do harm, so they are rare, and cannot crowd out the rotations.
+        self.space, self.links = space, min(space.two_qubit_gates, (space.gates - 1) // 2)
+        self.x0 = np.zeros(5 * space.parameters + 2 * self.links)
+        # A local search starts at 0, so the first inputs, which vary most after PCA, lie there.
+        symbols = np.insert(space.symbols[:-1], 1, NO_SYMBOL)
+        self.symbols = np.concatenate([symbols[1::2][::-1], symbols[::2]])
 
     def genes(self, vectors: np.ndarray) -> np.ndarray:
         space, count, rotations = self.space, len(vectors), self.space.parameters
@@ -185,15 +190,15 @@ class RandomKeys(Structures):
             return choices[(share * len(choices)).astype(np.int64)]
 
         place, axis, qubit, symbol, _ = shares[:, : 5 * rotations].reshape(count, -1, 5).T
-        genes = np.full((rotations + space.two_qubit_gates, count), _EMPTY)
+        genes = np.full((rotations + self.links, count), _EMPTY)
         turns, links = genes[:rotations], genes[rotations:]
-        turns["kind"], turns["symbol"] = pick(axis, self._AXES), pick(symbol, space.symbols)
+        turns["kind"], turns["symbol"] = pick(axis, self._AXES), pick(symbol, self.symbols)
         turns["scale"] = 0.1 * np.sinh(1.5 * vectors[:, 4 : 5 * rotations : 5].T.clip(*self.bounds))
         used = np.tile(np.arange(space.qubits) < space.outputs, (count, 1))
         if len(links):
             when, edge = shares[:, 5 * rotations :].reshape(count, -1, 2).T
-            place, present = np.concatenate([place, when]), edge > 2 / 3
-            ends = pick(3 * edge % 1, np.array(space.edges))
+            place, present = np.concatenate([place, when]), edge > 5 / 6
+            ends = pick(6 * edge % 1, np.array(space.edges))
             links["kind"] = np.where(present, CNOT, IDLE)
             links["control"], links["target"] = ends[..., 0], ends[..., 1]
             used[np.nonzero(present)[1][:, None], ends[present]] = True

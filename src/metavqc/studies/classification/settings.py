@@ -164,7 +164,7 @@ class Section(presets.Section[Config, Preset]):
         ]
 
     def _suited(self, methods: Mapping[str, list[Layer]], overrides: Mapping) -> list[str]:
-        searches = overrides.get("search") or overrides.get("gates")
+        searches = any(map(overrides.get, ("search", "gates", "max_parameters")))
         return [name for name in methods if searches and collapse(methods[name]).get("search")]
 
     def _readings(self, sets: list[tuple[str, list[Layer]]]) -> Iterator[Config]:
