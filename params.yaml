@@ -69,9 +69,10 @@ rl:
         Acrobot-v1:
           reevaluation: 0.04
           held_out_episodes: 1000
-          policy: {input_scale: 1.2}
+          policy: {layers: 3, input_scale: 1.6}
           settings:
-            cma: {population: 32}
+            cma: {population: 64, sigma: 0.15, spread: 0.3}
+            ppo: {learning_rate: 0.01, epochs: 8}
         MountainCar-v0: {steps: 3000000, sigma: 0.5, held_out_episodes: 1000}
         MountainCarContinuous-v0:
           default_optimizer: hybrid
@@ -88,7 +89,14 @@ rl:
             cma: {population: 64}
             ppo: {discount: 0.95, epochs: 10}
             reinforce: {discount: 0.95}
-        LunarLander-v3: {steps: 2000000, held_out_episodes: 1000, policy: {layers: 1}}
+        LunarLander-v3:
+          default_optimizer: ppo
+          steps: 2000000
+          reevaluation: 0.08
+          held_out_episodes: 1000
+          policy: {input_scale: 0.7, output_scale: 5.0}
+          settings:
+            ppo: {discount: 0.995, gae_lambda: 0.97}
         FrozenLake-v1: {episodes: 32, sigma: 0.5, held_out_episodes: 1000, policy: {layers: 1}}
         CliffWalking-*:
           default_optimizer: ppo

@@ -171,20 +171,20 @@ def test_spsa_steps_along_the_better_perturbations():
 def test_cma_moves_its_mean_to_the_weighted_better_half():
     search = optimizer("cma", [0.0], population=4)
     tell(search, [0, 1, 2, 3], [0, 1, 0, 0])
-    assert search.strategies[0].mean == approx([1])
+    assert search.strategy.mean == approx([1])
     tell(search, [0.8, 1.0, 1.2, 1.4], [1, 2, 4, 3])
     weights = np.log(2.5) - np.log([1, 2])
-    assert search.strategies[0].mean == approx([np.average([1.2, 1.4], weights=weights)])
+    assert search.strategy.mean == approx([np.average([1.2, 1.4], weights=weights)])
 
 
 def test_diagonal_cma_samples_what_the_library_would():
     search = optimizer("cma", np.zeros(3), full_up_to=2)
     for _ in range(15):
         search.tell(-np.square(search.ask() * [1, 10, 100]).sum(axis=1))
-    assert isinstance(search.strategies[0], cmaes.SepCMA)
+    assert isinstance(search.strategy, cmaes.SepCMA)
     search.rng = np.random.RandomState(1)
-    search.strategies[0].reseed_rng(1)
-    assert search.ask() == approx(np.array([search.strategies[0].ask() for _ in range(32)]))
+    search.strategy.reseed_rng(1)
+    assert search.ask() == approx(np.array([search.strategy.ask() for _ in range(32)]))
 
 
 @pytest.mark.parametrize("full_up_to", [1, 2])
@@ -226,16 +226,3 @@ def test_hybrid_restarts_when_it_stalls_and_keeps_the_better_population():
         for _ in range(2):
             tell(search, [30, 31, 20, 21], [level, 0, 5, 0])
         assert search.ask().ravel() == approx([7, 7, kept, kept + 1])
-
-
-def test_cma_keeps_the_better_half_of_its_starts_in_turn():
-    def two_hills(x):
-        return np.maximum(-np.square(x - 1).sum(axis=1), 1 - 3 * np.square(x + 1).sum(axis=1))
-
-    search = optimizer("cma", [0.0, 0.0], starts=6, population=8, sigma=0.1, budget=2000)
-    sizes = []
-    while search.budget.share < 1:
-        sizes.append(len(search.ask()) // 8)
-        search.tell(two_hills(search.ask()))
-    assert list(dict.fromkeys(sizes)) == [6, 3, 2, 1]
-    assert search.estimate() == approx([-1, -1], abs=1e-3)
