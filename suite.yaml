@@ -14,7 +14,7 @@ rl:
     - MiniGrid-DoorKey-5x5-v0
     - MiniGrid-LavaGapS5-v0
     # - LunarLander-v3  # needs the extra box2d, and two minutes for each run
-  run: [suite, suite-classical, suite-separable, full]
+  run: [suite, suite-classical, suite-separable, full, search]
   presets:
     suite:  # every trainer on one budget
       base: tuned
@@ -30,6 +30,16 @@ rl:
     full:  # what `metavqc rl` does with no options
       base: tuned
       optimizers: [default]
+    search:  # structure search and its controls, on a smaller budget than a single run has
+      skip: [MountainCarContinuous-v0, FrozenLake-*, CliffWalking-*, Taxi-*, MiniGrid-*, LunarLander-*]
+      defaults: {steps: 8000000}
+      environments:
+        Acrobot-v1: {steps: 8000000, episodes: 8}
 
-classification: null
+classification:  # four classes on four qubits: no one or two features are enough, so the search matters
+  run: [search]
+  datasets:
+    - {dataset: digits, classes: [0, 1, 2, 3], pool: 4, features: null}
+    - {dataset: mnist, classes: [0, 1, 2, 3], crop: 24, pool: 4, features: null}
+
 hardware: null
