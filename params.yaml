@@ -73,7 +73,13 @@ rl:
           settings:
             cma: {population: 64, sigma: 0.15, spread: 0.3}
             ppo: {learning_rate: 0.01, epochs: 8}
-        MountainCar-v0: {steps: 3000000, sigma: 0.5, held_out_episodes: 1000}
+        MountainCar-v0:
+          steps: 5000000
+          episodes: 2
+          sigma: 0.3
+          held_out_episodes: 1000
+          settings:
+            cma: {population: 48}
         MountainCarContinuous-v0:
           default_optimizer: hybrid
           episodes: 16
