@@ -15,14 +15,13 @@ from metavqc.training.selection import Shortlist
 from metavqc.training.structures import Structures
 
 Judge = Callable[[np.ndarray], np.ndarray]  # from vectors to their scores, or to NaN for all
-_KEPT_IF_NOISY = 3  # for each size, since the best score seen is partly luck
 _LEADERS = 40  # of the shortlist, which has the trainer's latest estimates, are tried again too
 _MOST_TRIALS = 2000
 _SAFE_SHARE = 0.8  # of what is left, since trials may cost more than they did
 
 
 class Front(NamedTuple):
-    """Circuits by rising size. None has a lower score, of either kind, than a smaller one."""
+    """Circuits by rising size. Each scores higher in validation than any that is no larger."""
 
     circuits: list[np.ndarray]  # their genes
     columns: dict[str, list[float]]  # of front.csv
@@ -53,33 +52,26 @@ class SearchLoop(Loop):
         kinds = [genes["kind"] < CNOT, genes["kind"] == CNOT, genes["symbol"] != NO_SYMBOL]
         return (self.genome.space.live(genes) & kinds).sum(axis=2).T
 
-    def elites(self, ranks: int = 1) -> np.ndarray:
+    def elites(self, layers: int = 1) -> np.ndarray:
         """The remembered candidates in so many of the first non-dominated layers."""
-        rows = [(*size, entry) for size, heap in sorted(self.archive.items()) for entry in heap]
+        rows = [(size, entry) for size, heap in sorted(self.archive.items()) for entry in heap]
         if not rows:
             return self.champion.vector[None]
-        layers = moocore.pareto_rank(np.array([(a, b, -entry[0]) for a, b, entry in rows]))
-        kept = layers - layers.min() < ranks
-        return np.array([entry[-1] for *_, entry in rows])[kept]
+        sizes, entries = zip(*rows, strict=True)
+        kept = _layers(np.array(sizes), np.array([entry[0] for entry in entries])) < layers
+        return np.array([entry[-1] for entry in entries])[kept]
 
     def front(self, train: Judge, validation: Judge) -> Front:
-        """What each judge in turn finds non-dominated. The best becomes the champion."""
-        vectors = self.elites()
-        if self.problem.noisy:
-            leaders = self._shortlist.ranked()[:_LEADERS] if self._shortlist else vectors
-            leaders = leaders[self.sizes(leaders)[:, 2] > 0]
-            finalists = np.unique([*self.elites(_KEPT_IF_NOISY), *leaders], axis=0)
-            scores = train(finalists)
-            if np.isnan(scores).all():  # no budget for fresh trials, so the scores seen must do
-                seen = [self.archive.get((a, b), [(self.best,)]) for a, b, _ in self.sizes(vectors)]
-                finalists, scores = vectors, np.array([max(heap)[0] for heap in seen])
-            vectors = finalists
-        else:
-            scores = train(vectors)
-        kept = self._non_dominated(vectors, scores)
+        """Of the best by `train`, the non-dominated by `validation`. Sets the champion."""
+        vectors = self._finalists()
+        if np.isnan(scores := train(vectors)).all():  # no budget for trials: those seen must do
+            vectors = self.elites()
+            seen = [self.archive.get((a, b), [(self.best,)]) for a, b, _ in self.sizes(vectors)]
+            scores = np.array([max(heap)[0] for heap in seen])
+        kept = _layers(self.sizes(vectors), scores) < self._kept
         vectors, scores = vectors[kept], np.column_stack([scores[kept], validation(vectors[kept])])
         known = scores[:, 0 if np.isnan(scores).any() else 1]
-        kept = self._non_dominated(vectors, known)
+        kept = moocore.is_nondominated(np.column_stack([self.sizes(vectors)[:, :2], -known]))
         vectors, scores, known = vectors[kept], scores[kept], known[kept]
         sizes = self.sizes(vectors)
         order = np.lexsort(sizes[:, 1::-1].T)
@@ -116,8 +108,17 @@ class SearchLoop(Loop):
 
         return judge
 
-    def _non_dominated(self, vectors: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return moocore.is_nondominated(np.column_stack([self.sizes(vectors)[:, :2], -scores]))
+    @property
+    def _kept(self) -> int:
+        """Candidates for each size, and layers of a front. Under noise the best is partly luck."""
+        return 3 if self.problem.noisy else 1
+
+    def _finalists(self) -> np.ndarray:
+        vectors = self.elites(self._kept)
+        if not self._shortlist:
+            return vectors
+        leaders = self._shortlist.ranked()[:_LEADERS]
+        return np.unique([*vectors, *leaders[self.sizes(leaders)[:, 2] > 0]], axis=0)
 
     def _choose(self, shortlist: Shortlist, genome: Genome) -> None:
         """Leaves the choice, and its budget, to `front`."""
@@ -126,10 +127,16 @@ class SearchLoop(Loop):
         self, genome: Genome, vectors: np.ndarray, fitness: list[float], costs: list[float]
     ) -> None:
         super()._end_generation(genome, vectors, fitness, costs)
-        most, first = _KEPT_IF_NOISY if self.problem.noisy else 1, self.evaluations - len(fitness)
+        first = self.evaluations - len(fitness)
         for i, (score, size) in enumerate(zip(fitness, self.sizes(vectors).tolist(), strict=False)):
             parameters, links, uploads = size
             if uploads:  # a circuit that reads no input is no answer
                 heap = self.archive.setdefault((parameters, links), [])
-                add = heapq.heappush if len(heap) < most else heapq.heappushpop
+                add = heapq.heappush if len(heap) < self._kept else heapq.heappushpop
                 add(heap, (score, first + i, costs[i], vectors[i].copy()))
+
+
+def _layers(sizes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Each candidate's Pareto rank, from 0, by its parameters, two-qubit gates and score."""
+    ranks = moocore.pareto_rank(np.column_stack([sizes[:, :2], -scores]))
+    return ranks - ranks.min()
