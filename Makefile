@@ -49,7 +49,7 @@ publish: all $(if $(wildcard reports/suite),suite)
 	mkdir reports/published.partial
 	cp -R reports/index.html $(wildcard $(addprefix reports/,rl classification hardware suite)) reports/published.partial
 	find reports/published.partial \( -name '.*' -o -name headlines.txt \) -delete
-	.venv/bin/python scripts/stamp.py reports/published.partial
+	.venv/bin/python scripts/publish.py reports/published.partial
 	rm -rf reports/published
 	mv reports/published.partial reports/published
 
