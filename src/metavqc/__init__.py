@@ -1,4 +1,4 @@
-"""Train variational quantum circuits without gradients."""
+"""Train variational quantum circuits with metaheuristics or gradients."""
 
 from importlib import import_module
 from typing import Any

@@ -135,17 +135,20 @@ def train_classifier(
     )
     whole = resolve("classification", source, preset, optimizer, seed, params, given)
     configs, models = folds_of(whole), []
-    for i, config in enumerate(configs):
+    folders = [out and Path(out, "" if c is whole else f"fold-{c.data.fold}") for c in configs]
+    others = _other_runs(Path(out), folders, force) if out else []
+    for i, (config, folder) in enumerate(zip(configs, folders, strict=True)):
         spec = config.data
         if named:
             features = prepare(spec, Path(data))
         else:
             features = prepare_samples(samples[0], samples[1], spec, groups)
-        folder = out and (Path(out) if config is whole else Path(out, f"fold-{i}"))
         run_it = partial(train, config, features, None, progress=part_of(progress, i, len(configs)))
         # Unlike a file that has been edited, other samples in memory are another run.
         same = {} if named else {"data_checksum": files.unpack_json(features["info"])["checksum"]}
         models.append(Classifier(_stored(folder, config, force, run_it, same), features["train_x"]))
+    for other in others:
+        runs.delete_run(other)
     return models if len(models) > 1 else models[0]
 
 
@@ -166,6 +169,14 @@ def resolve(
     return section.resolve(preset, problem, optimizer, seed, callables.named(overrides))
 
 
+def _other_runs(out: Path, wanted: list[Any], force: bool) -> list[Path]:
+    """Those in `out` or its folds that would pass for a part of the new result."""
+    found = [path for path in (out, *sorted(out.glob("fold-*"))) if (path / runs.RECORD).exists()]
+    if (others := [path for path in found if path not in wanted]) and not force:
+        raise UserError(f"{others[0]} holds another run; choose another folder or pass --force")
+    return others
+
+
 def _stored(
     out: Place | None,
     config: "RunConfig",
@@ -181,6 +192,8 @@ def _stored(
 
     def replaces(record: Mapping[str, Any]) -> bool:
         alike = record["config"] == dumped or config.extends(record["config"])
+        # The names of two lambdas may be equal, whatever they do.
+        alike = alike and not any(map(callables.is_kept, config.plugins()))
         return alike and (same or {}).items() <= record.items()
 
     # A checkpoint shows that the files beside it are this run's own, from a kill while writing.

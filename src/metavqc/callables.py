@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-_KEYS = ("optimizer", "circuit", "ansatz")  # that take a module:object
+_KEYS = ("optimizer", "circuit", "ansatz", "device")  # that take a module:object
 _kept: dict[str, Any] = {}
 
 
@@ -41,6 +41,10 @@ def named(settings: Mapping[str, Any]) -> dict[str, Any]:
         else value
         for key, value in settings.items()
     }
+
+
+def is_kept(name: str) -> bool:
+    return name.startswith(f"{__name__}:")
 
 
 def has_file(name: str) -> bool:

@@ -2,4 +2,4 @@
 
 
 class UserError(ValueError):
-    """A fault that the user can mend. The message names the cause."""
+    """An error that the user can fix. The message names the cause."""

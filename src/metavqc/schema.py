@@ -65,20 +65,20 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, data: Any, where: str = "") -> Self:
-        """Validates `data`. `where` is its dotted key, which starts the message of a fault."""
+        """Validates `data`. `where` is its dotted key, which starts the message of an error."""
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            fault = error.errors()[0]
-            key = ".".join(str(part) for part in (where, *fault["loc"]) if part != "")
-            if fault["type"] == "value_error":
-                cause = str(fault["ctx"]["error"])
-            elif fault["type"] == "missing":
+            detail = error.errors()[0]
+            key = ".".join(str(part) for part in (where, *detail["loc"]) if part != "")
+            if detail["type"] == "value_error":
+                cause = str(detail["ctx"]["error"])
+            elif detail["type"] == "missing":
                 cause = "a value is required"
-            elif fault["type"] == "model_type":
-                cause = f"should be a mapping of keys to values, not {fault['input']!r}"
+            elif detail["type"] == "model_type":
+                cause = f"should be a mapping of keys to values, not {detail['input']!r}"
             else:
-                cause = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+                cause = f"{detail['msg'].removeprefix('Input ')}, not {detail['input']!r}"
             raise UserError(f"{key}: {cause}" if key else cause) from None
 
 
@@ -107,6 +107,8 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": 1}} as {"a.b": 1}."""
     flat: dict[str, Any] = {}
     for key, value in nested.items():
-        inner = isinstance(value, Mapping) and value
+        # A user's own mapping stays whole if dotted keys could not spell it.
+        names = list(value) if isinstance(value, Mapping) else []
+        inner = names and all(isinstance(name, str) and "." not in name for name in names)
         flat |= flatten(value, f"{prefix}{key}.") if inner else {f"{prefix}{key}": value}
     return flat

@@ -75,3 +75,22 @@ def test_a_saved_estimator_is_a_run(cli, patients):
     assert len(cli("predict run rows.npy").splitlines()) == 91
     with pytest.raises(UserError, match="holds a run"):
         estimator.fit(patients[::2], np.arange(45) % 3).save("run")
+
+
+def test_estimators_with_equal_records_do_not_replace_each_other(cli, patients):
+    estimator = metavqc.CircuitClassifier(optimizer="logistic")
+    estimator.fit(patients, patients[:, 0] > 2).save("run")
+    with pytest.raises(UserError, match="holds a run"):
+        estimator.fit(-patients, patients[:, 0] > 2).save("run")
+
+
+def test_no_old_fold_stays_and_no_file_of_the_users_goes(cli):
+    options = {"out": "run", "optimizer": "majority"}
+    metavqc.train_classifier("wdbc", **options)
+    Path("run/curve.csv").write_text("mine")
+    metavqc.train_classifier("wdbc", **options)
+    with pytest.raises(UserError, match="another run"):
+        metavqc.train_classifier("wdbc", folds=3, **options)
+    for folds in 3, 2:
+        metavqc.train_classifier("wdbc", folds=folds, force=True, **options)
+    assert sorted(path.name for path in Path("run").iterdir()) == ["curve.csv", "fold-0", "fold-1"]

@@ -203,7 +203,7 @@ def test_one_state_at_a_time(monkeypatch, seed, width):
     start = [AmplitudeEncoding(X).on(qubits[-1], qubits[0])] * (seed % 2)
     circuit = cirq.Circuit(start, random_gates(rng, qubits, 6 * width, W + X))
     program = check(circuit, qubits, rng, own_inputs=seed > 2)
-    assert len(program._evaluator.lone)
+    assert len(program._routes.lone)
     batch = dataclasses.replace(program, gates=np.stack([program.gates, program.gates[::-1]]))
     weights, inputs = rng.normal(size=(2, 3)), rng.normal(size=(2, 5, 3))
     apart = [batch[i](weights[i : i + 1], inputs[i])[0] for i in range(2)]

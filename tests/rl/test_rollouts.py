@@ -13,7 +13,7 @@ from metavqc.engine.streams import SHARED, episode_keys, uniforms
 from metavqc.environments import cartpole
 from metavqc.environments.episodes import RealEpisodes
 from metavqc.models import mps
-from metavqc.studies.rl import folded_mps
+from metavqc.studies.rl import closed_form_mps
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.head import thresholds
 from metavqc.studies.rl.rollouts import RETURN, Rollouts
@@ -136,9 +136,9 @@ def test_the_folded_minigrid_policy_is_the_circuit(task, overrides, spread):
     agent, rows = rollouts.agent, rollouts.table.observations[None]
     W = population(rollouts, 9, spread)
     W[:, 150:] = np.random.default_rng(1).normal(size=W[:, 150:].shape)
-    assert folded_mps.applies(agent)
+    assert closed_form_mps.applies(agent)
     expected = agent.model.expectations(W, rows)
-    np.testing.assert_allclose(folded_mps.expectations(agent, W, rows), expected, atol=1e-13)
+    np.testing.assert_allclose(closed_form_mps.expectations(agent, W, rows), expected, atol=1e-13)
 
 
 def test_both_cartpole_kernels_agree_even_where_rounding_errors_grow(task):

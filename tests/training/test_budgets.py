@@ -117,7 +117,7 @@ def test_an_optimizer_reads_its_budget_and_is_still_continued_exactly(tmp_path):
     assert (search.budget.total, search.budget.spent, search.budget.share) == (200, 50, 0.25)
     metavqc.check_optimizer(Annealed)
     Annealed.shares.clear()
-    options = {"optimizer": Annealed, "out": tmp_path, "features": 4}
+    options = {"optimizer": Annealed, "out": tmp_path, "features": 4, "force": True}
     metavqc.train_classifier("wdbc", evaluations=100, **options)
     assert Annealed.shares == pytest.approx(np.arange(10) / 10)
     continued = metavqc.train_classifier("wdbc", evaluations=200, **options)

@@ -133,3 +133,10 @@ def test_the_suite_has_every_trainer_and_each_tasks_controls():
     for run in planned:
         if run.preset in ("suite-classical", "suite-separable", "full"):
             assert run.optimizer == section.resolve("tuned", run.task.environment).optimizer
+
+
+def test_overrides_name_the_method_and_leave_a_users_mapping_whole():
+    options = {"rewards": {0: 1.5}, "a.b": 2}
+    overrides = {"optimizer": "pso", "options": options}
+    config = parse_section("rl", PARAMS).resolve("tuned", "CartPole-v1", overrides=overrides)
+    assert (config.method, config.task.options) == ("pso", options)

@@ -32,7 +32,9 @@ def application(arguments: list[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback(help="Train variational quantum circuits without gradients.")(lambda: None)
+    app.callback(help="Train variational quantum circuits with metaheuristics or gradients.")(
+        lambda: None
+    )
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         app.command(name)(getattr(import_module(f"metavqc.cli.{COMMANDS[name]}"), name))
     return app

@@ -6,7 +6,7 @@ import numpy as np
 
 from metavqc.engine import product_adjoint, propagation, statevector_adjoint
 from metavqc.engine.amplitudes import through_normalisation, unit_vectors
-from metavqc.engine.evaluation import Evaluator
+from metavqc.engine.evaluation import Routes
 from metavqc.engine.lanes import WIDTH
 from metavqc.engine.operands import Operands, packed
 from metavqc.engine.passes import schedule
@@ -17,24 +17,22 @@ _MOST_PARTS = 32
 
 
 class Adjoint:
-    def __init__(self, evaluator: Evaluator, operands: Operands) -> None:
-        self.operands, self.amplitudes = operands, evaluator.columns
+    def __init__(self, routes: Routes, operands: Operands) -> None:
+        self.operands, self.amplitudes = operands, routes.columns
         self.has_formulas = bool(operands.of_weights or operands.of_inputs)
-        self.fits = bool(evaluator.pauli_cost) or evaluator.widths[0] <= WIDEST_ADJOINT
-        self.seconds = 3 * evaluator.seconds()
-        gates, qubits = evaluator.gates[0], evaluator.qubits
-        circuit = gates, evaluator.terms, evaluator.products
-        if evaluator.pauli_cost:
-            mixes, steps, ends = evaluator.plan
+        self.fits = bool(routes.pauli_cost) or routes.widths[0] <= WIDEST_ADJOINT
+        self.seconds = 3 * routes.seconds()
+        gates, qubits = routes.gates[0], routes.qubits
+        circuit = gates, routes.terms, routes.products
+        if routes.pauli_cost:
+            mixes, steps, ends = routes.plan
             split = np.argmax(np.isin(steps[:, 0], propagation.SUM_STEPS))
             plan = mixes, steps[:split], steps[split:], int(ends[1, propagation.STRINGS])
             self.kernel = partial(product_adjoint.differentiate, *circuit, qubits, *plan)
         else:
             size, weights = 2**qubits if len(self.amplitudes) else 1, operands.tape.weights
-            plan = schedule(gates, evaluator.live[0], qubits, weights, size)
-            self.kernel = partial(
-                statevector_adjoint.differentiate, *circuit, *plan, evaluator.basis
-            )
+            plan = schedule(gates, routes.live[0], qubits, weights, size)
+            self.kernel = partial(statevector_adjoint.differentiate, *circuit, *plan, routes.basis)
 
     def __call__(
         self, w: np.ndarray, X: np.ndarray, cotangent: np.ndarray, inputs: bool

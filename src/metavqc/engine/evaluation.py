@@ -19,7 +19,7 @@ WIDEST_BATCH, WIDEST_STATE = 14, 16
 _NO_AMPLITUDES = np.empty((0, 0, 0))
 
 
-class Evaluator:
+class Routes:
     """All that can be worked out from the structures gates[structure, gate] alone."""
 
     def __init__(self, operands: Operands) -> None:

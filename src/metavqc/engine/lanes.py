@@ -122,7 +122,6 @@ def _total(builder: Any, value: Any) -> Any:
 splat = _unary(_lanes, lambda builder, value: value)
 absolute = _unary(_lanes, _llvm("fabs"))
 nearest = _unary(_lanes, _llvm("rint"))
-floor = _unary(_lanes, _llvm("floor"))
 sqrt = _unary(_lanes, _llvm("sqrt"))
 library_sin = _unary(_lanes, _llvm("sin"))
 library_cos = _unary(_lanes, _llvm("cos"))

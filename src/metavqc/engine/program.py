@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import cirq
 
     from metavqc.engine.adjoint import Adjoint
-    from metavqc.engine.evaluation import Evaluator
+    from metavqc.engine.evaluation import Routes
 
 __all__ = ["CNOT", "GATE", "IDLE", "NO_SYMBOL", "RX", "RY", "RZ", "TERM", "Program", "require_size"]
 
@@ -45,12 +45,12 @@ class Program(Tape):
         source = self
         simulated: Any = range(len(W))
         if backend == "fast":
-            fill = self._fill_with_formulas if len(self.formulas) else self._evaluator.fill
+            fill = self._fill_with_formulas if len(self.formulas) else self._routes.fill
             fill(W, X, out.swapaxes(1, 2))
-            if not len(self._evaluator.wide):
+            if not len(self._routes.wide):
                 return out
             backend, source = "qsim", self.pruned()
-            simulated = self._evaluator.wide if self.structures > 1 else simulated
+            simulated = self._routes.wide if self.structures > 1 else simulated
         from metavqc.engine.simulators import simulate_program
 
         for c in simulated:
@@ -106,7 +106,7 @@ class Program(Tape):
 
     def live(self) -> np.ndarray:
         """For each gate, whether it is in the light cone of an observable."""
-        return self._evaluator.live.reshape(self.gates.shape)
+        return self._routes.live.reshape(self.gates.shape)
 
     @property
     def two_qubit_gates(self) -> Any:
@@ -117,14 +117,14 @@ class Program(Tape):
     @property
     def wide(self) -> np.ndarray:
         """The structures that are too wide for the kernels, and so cost a qsim call a sample."""
-        return self._evaluator.wide
+        return self._routes.wide
 
     @property
     def seconds(self) -> float:
         """About how long one candidate takes on one sample and one core, on the fast backend."""
         formulas = self._operands.of_inputs
         mixed = formulas.size if formulas and len(formulas.weights) else 0
-        return self._evaluator.seconds() + 2e-9 * mixed
+        return self._routes.seconds() + 2e-9 * mixed
 
     def pruned(self) -> Self:
         """The same outputs from the live gates alone."""
@@ -145,7 +145,7 @@ class Program(Tape):
         in_order = np.array_equal(self.amplitudes["input"], np.arange(self.inputs))
         if not (self.inputs and in_order) or (self.gates["symbol"] >= self.weights).any():
             return None
-        plan = self._evaluator
+        plan = self._routes
         return plan.gates[0], plan.live[0], plan.terms, self.qubits, plan.basis, self.weights
 
     def to_cirq(self, w: ArrayLike | None = None, x: ArrayLike | None = None) -> "cirq.Circuit":
@@ -186,11 +186,11 @@ class Program(Tape):
             candidates = len(W) if len(formulas.weights) else len(X)
             step = max(64, _FORMULA_VALUES // (formulas.size * candidates))
         if step >= X.shape[1]:
-            self._evaluator.fill(*operands(W, X), out)
+            self._routes.fill(*operands(W, X), out)
             return
         for first in range(0, X.shape[1], step):
             part = np.empty(out[..., first : first + step].shape)
-            self._evaluator.fill(*operands(W, X[:, first : first + step]), part)
+            self._routes.fill(*operands(W, X[:, first : first + step]), part)
             out[..., first : first + step] = part
 
     def _shifted(
@@ -210,16 +210,16 @@ class Program(Tape):
         return Operands(self)
 
     @cached_property
-    def _evaluator(self) -> "Evaluator":
-        from metavqc.engine.evaluation import Evaluator
+    def _routes(self) -> "Routes":
+        from metavqc.engine.evaluation import Routes
 
-        return Evaluator(self._operands)
+        return Routes(self._operands)
 
     @cached_property
     def _adjoint(self) -> "Adjoint":
         from metavqc.engine.adjoint import Adjoint
 
-        return Adjoint(self._evaluator, self._operands)
+        return Adjoint(self._routes, self._operands)
 
     def _one_candidate(
         self, w: ArrayLike | None, X: ArrayLike | None

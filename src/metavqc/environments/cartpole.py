@@ -1,4 +1,4 @@
-"""CartPole's equations, and a kernel for the paper's policy, which folds into one quadratic."""
+"""CartPole's equations, and a kernel for the paper's policy, which reduces to one quadratic."""
 
 import math
 
@@ -161,7 +161,7 @@ def play_policies(
     max_steps: int,
     out: np.ndarray,
 ) -> None:
-    """Folds and plays in one call, which is most of a lone candidate's cost.
+    """Reduces and plays in one call, which is most of a lone candidate's cost.
 
     The first six arguments are `Program.as_quadratic()`. Output scales, if any, end a row of W.
     """

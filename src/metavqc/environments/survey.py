@@ -33,19 +33,19 @@ def survey(
     copies = independent_copies(config, spaces)
     route, fast = recognise(config, spaces)
     with fast or RealEpisodes(config, spaces, copies) as episodes:
-        chance, length, rows = _random_play(episodes)
+        random_return, length, rows = _random_play(episodes)
     measured = replace(spaces.measured(rows), actions=actions or spaces.actions)
     best, arrays = float(spaces.max_steps) if route == "cartpole" else None, {}
     if isinstance(episodes, TableEpisodes):
         table, rows = episodes.table, episodes.table.observations
         uniform = np.full((len(table.observations), spaces.actions), 1 / spaces.actions)
-        chance, best = table.expected_return(uniform), table.best_return()
+        random_return, best = table.expected_return(uniform), table.best_return()
         arrays = table.with_actions(actions or spaces.actions).to_arrays()
     info = {
         "spaces": asdict(measured.with_levels(rows) if one_hot and not spaces.states else measured),
         "dynamics": route,
         "copies": copies,
-        "random_actions": chance,
+        "random_actions": random_return,
         "random_steps": length,
         "best_possible": best,
         "threshold": threshold,

@@ -171,9 +171,9 @@ def _walk(
     flags = np.int32(0)
     for i in range(np.uint64(walking)):
         walker, count = walkers[i], 0
-        row, chance = walker["first_row"] + walker["view"] * blocks, splat(draws[0, i])
+        row, drawn = walker["first_row"] + walker["view"] * blocks, splat(draws[0, i])
         for block in range(blocks):
-            count += count_bits(bits(chance > load(thresholds, row + block)))
+            count += count_bits(bits(drawn > load(thresholds, row + block)))
         at = np.uint64(walker["edge"] + count * branching)
         for _ in range(branching - 1):
             at += np.uint64(draws[1, i] > edges[at]["cumulative"])

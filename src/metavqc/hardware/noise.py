@@ -67,9 +67,6 @@ class OwnChannel(NamedTuple):
         return [self.gate]
 
 
-Channel = Depolarising | Decay | OwnChannel
-
-
 def transfer_matrix(kraus: Sequence[np.ndarray]) -> np.ndarray:
     """What a channel on one or two qubits does to the Pauli coefficients of a state."""
     size = len(kraus[0])

@@ -45,7 +45,7 @@ def optimizer_class(name: str) -> type[Optimizer]:
 
 
 def resolve_settings(name: str, settings: Mapping[str, Any], where: str = "") -> dict[str, Any]:
-    """Validated settings with the defaults filled in, as JSON values. `where` starts a fault."""
+    """Validated settings with the defaults filled in, as JSON values. `where` starts an error."""
     try:
         found = optimizer_class(name)
     except UserError as error:

@@ -14,8 +14,8 @@ from metavqc.optimizers.base import Count, Optimizer, Share, Size
 class HarmonySearch(Optimizer):
     class Settings(Optimizer.Settings):
         population: Count = 20  # harmonies in the memory
-        memory_rate: Share = 0.95  # the chance that a value comes from the memory
-        pitch_rate: Share = 0.3  # the chance that such a value is adjusted
+        memory_rate: Share = 0.95  # the probability that a value comes from the memory
+        pitch_rate: Share = 0.3  # the probability that such a value is adjusted
         bandwidth: Size = 0.2  # an adjustment is uniform within ± this
 
     settings: Settings
@@ -30,13 +30,13 @@ class HarmonySearch(Optimizer):
         settings, dims = self.settings, self.dims
         # One uniform number makes all of a value's choices: its whole part names the member, and
         # its fraction says what happens and how far.
-        chance = self.rng.random((count, 1, dims)) * settings.population
-        members = chance.astype(np.intp)
-        chance -= members
+        uniform = self.rng.random((count, 1, dims)) * settings.population
+        members = uniform.astype(np.intp)
+        uniform -= members
         adjusted = settings.memory_rate * settings.pitch_rate
-        offsets = (chance - adjusted / 2) * (chance < adjusted)
+        offsets = (uniform - adjusted / 2) * (uniform < adjusted)
         offsets *= 2 * settings.bandwidth / max(adjusted, 1e-100)
-        fresh = np.flatnonzero(chance >= settings.memory_rate)
+        fresh = np.flatnonzero(uniform >= settings.memory_rate)
         members.put(fresh, settings.population)
         offsets.put(fresh, self.initial(1, fresh % dims))
         return zip(members * dims + np.arange(dims), offsets, strict=True)

@@ -4,6 +4,7 @@ run.json is written last and holds the checksums of the files that define the re
 with a run.json is complete, and damage shows. Only times.json differs between reruns.
 """
 
+import contextlib
 import csv
 import io
 import json
@@ -37,10 +38,27 @@ def write_run(folder: Path, run: Run) -> None:
     record = {"format": FORMAT, **run.record, "files": checksums}
     contents[TIMES] = files.json_bytes(run.times)
     contents[RECORD] = files.json_bytes({**record, "checksum": _seal(record)})
+    replaced = _own_files(folder)
     for name, content in contents.items():
         files.write_bytes(folder / name, content)
-    for name in set(_NAMES) - set(contents):  # of a run that this one replaces
+    for name in replaced - set(contents):
         (folder / name).unlink(missing_ok=True)
+
+
+def delete_run(folder: Path) -> None:
+    """Deletes the run's own files, and the folder if that empties it."""
+    for name in (RECORD, TIMES, *_own_files(folder)):
+        (folder / name).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _own_files(folder: Path) -> set[str]:
+    """Those that the run in the folder lists, if there is one."""
+    try:
+        return set(read_record(folder)["files"]) & set(_NAMES)
+    except UserError:
+        return set()
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -144,6 +144,13 @@ class Section(Settings, Generic[C, P]):
         """A single run. `optimizer` may also name a method; None is the preset's default."""
         name, overrides = self._name(preset.strip().lower(), ""), overrides or {}
         method, layers = self.choose(name, problem, optimizer, overrides)
+        self.require_point(name, problem, layers, overrides)
+        return self.configure(layers, problem, overrides, preset=name, method=method, seed=seed)
+
+    def require_point(
+        self, name: str, problem: str, layers: list[Layer], overrides: Mapping[str, Any]
+    ) -> None:
+        """Outside the pipeline, each key that the preset sweeps needs its value."""
         given = {key.rpartition(".")[2] for key in flatten(overrides)}
         for key, choices in self.presets[name].sweep.items():
             with contextlib.suppress(Unused):
@@ -153,13 +160,15 @@ class Section(Settings, Generic[C, P]):
                         f"the preset {name} sweeps {key}, so a single run needs its value, as in "
                         f"--set {key}={choices[0]}; the pipeline runs the whole sweep"
                     )
-        return self.configure(layers, problem, overrides, preset=name, method=method, seed=seed)
 
     def choose(
         self, preset: str, problem: str, optimizer: str | None, overrides: Mapping[str, Any]
     ) -> tuple[str, list[Layer]]:
         """The name and the layers of a method, or of the default method with another optimizer."""
         methods, default = self._methods(self._name(preset, "")), self._default(preset, problem)
+        if (given := overrides.get("optimizer")) and optimizer not in (None, given):
+            raise UserError(f"the optimizer is given twice, as {optimizer} and as {given}")
+        optimizer = optimizer or (given if isinstance(given, str) else None)
         stacks = {method: self._layers(preset, problem, method) for method in methods}
         suited = self._suited(stacks, overrides) or methods
         usual = default if default in suited else suited[0]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from metavqc.engine.program import Program
 from metavqc.errors import UserError
 from metavqc.models.model import Model
+from metavqc.store.files import array_bytes, checksum
 from metavqc.store.runs import Run, require_free, write_run
 
 if TYPE_CHECKING:
@@ -28,7 +29,11 @@ class Trained:
         """Stores its run. Only with `force` does it replace another."""
         own = {key: value for key, value in self.record.items() if key not in ("format", "files")}
         if not force:
-            require_free(Path(folder), lambda other: own.items() <= other.items())
+            champion = checksum(array_bytes(self.run.arrays["champion"]))
+            require_free(
+                Path(folder),
+                lambda other: own.items() <= other.items() and champion in other["files"].values(),
+            )
         write_run(Path(folder), replace(self.run, record=own))
 
     def decision_rule(self) -> dict[str, Any]:

@@ -80,6 +80,7 @@ def plan_search(
     # The default method may give way to one that has the settings which vary.
     varied = {key: v.low if isinstance(v, Range) else v[0] for key, v in (space or {}).items()}
     method, layers = section.choose(preset, problem, optimizer, merge(overrides, nest(varied)))
+    section.require_point(preset, problem, layers, merge(overrides, nest(varied)))
     start = section.configure(layers, problem, overrides, preset=preset)
     search = Search.parse(
         {
@@ -119,7 +120,9 @@ def default_searches(section: Any) -> list[Search]:
 def _check_space(search: Search) -> None:
     points: list[Values] = []
     for key, choices in search.space.items():
-        if key.removeprefix("data.").partition(".")[0] in FIXED:
+        if key == "optimizer":
+            raise UserError("optimizer cannot vary: each has its own settings, so tune each alone")
+        if key.removeprefix("data.").removeprefix("refine.").partition(".")[0] in FIXED:
             raise UserError(f"{key} cannot vary: every trial has the same budget and task")
         if isinstance(choices, Range) and not search.trials:
             raise UserError(f"{key} is a range, which a grid cannot cover; add --trials N")

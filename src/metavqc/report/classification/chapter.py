@@ -19,7 +19,6 @@ SUMMARY = (
     *("test_accuracy_low", "test_accuracy_high", "val_balanced_accuracy", "val_auc"),
     *("title", "folds", "parameters", "two_qubit_gates", "sweep"),
 )
-SIZES = {"parameters": "Parameters", "two_qubit_gates": "Two-qubit gates"}
 RULES = {"chance": "Majority class"}
 MOST_CIRCUITS = 4
 INTERVALS = (
@@ -98,7 +97,7 @@ def _results(writer: Writer, cells: pd.DataFrame, found: pd.DataFrame) -> None:
         "The choice is by balanced accuracy, then AUC; the test split plays no part in it. Of "
         f"tied methods, the first listed is shown. {INTERVALS}",
         winners,
-        columns | SIZES,
+        columns | sweeps.SIZES,
         collapsed=False,
     )
     if sentences := [findings.contrast(gains) for gains in split(found, "subject", "rival")]:
@@ -135,7 +134,7 @@ def _scores(writer: Writer, name: str, title: str, cells: pd.DataFrame, part: st
         f"{part}_balanced_accuracy": "Balanced accuracy",
         f"{part}_auc": "AUC",
     }
-    writer.table(name, title, INTERVALS, cells, columns | SIZES, collapsed=name != "table_2")
+    writer.table(name, title, INTERVALS, cells, columns | sweeps.SIZES, collapsed=name != "table_2")
 
 
 def _papers(writer: Writer, cells: pd.DataFrame) -> None:
@@ -224,7 +223,7 @@ def _circuits(writer: Writer, cells: pd.DataFrame) -> None:
     columns = {
         "task": "Data set",
         "label": "Method",
-        **SIZES,
+        **sweeps.SIZES,
         "qubits": "Qubits",
         "gates": "Gates",
         "effective_gates": "Effective gates",

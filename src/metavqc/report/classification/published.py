@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 PRESET = "paper"  # the preset that follows Mordacci and Amoretti
 METHODS = ("adam", "pso-40", "pso-80")
-SEARCH, GRADIENT, RANDOM = "pso-80", "adam", "random-80"
+SEARCH, GRADIENT = "pso-80", "adam"
 
 
 def _by_method(rows: dict[str, tuple[float, ...]]) -> dict[tuple[str, str], float]:

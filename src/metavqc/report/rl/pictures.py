@@ -85,10 +85,10 @@ def minigrid_maps(cells: pd.DataFrame) -> Sheet:
 def _map(axes: Axes, policy: Policy, env: Any) -> None:
     """Each free square in four triangles, one for each way in which the agent may face."""
     env.reset(seed=0)
-    world: Any = env.unwrapped
-    start, squares = (world.agent_pos, world.agent_dir), []
-    for x, y in np.ndindex(world.width, world.height):
-        thing = world.grid.get(x, y)
+    bare: Any = env.unwrapped
+    start, squares = (bare.agent_pos, bare.agent_dir), []
+    for x, y in np.ndindex(bare.width, bare.height):
+        thing = bare.grid.get(x, y)
         if thing is None:
             squares.append((x, y))
             continue
@@ -98,8 +98,8 @@ def _map(axes: Axes, policy: Policy, env: Any) -> None:
             label(axes, x, y, thing.type)
     states = [(square, direction) for square in squares for direction in range(4)]
     views = []
-    for world.agent_pos, world.agent_dir in states:
-        views.append(world.gen_obs()["image"])
+    for bare.agent_pos, bare.agent_dir in states:
+        views.append(bare.gen_obs()["image"])
     probabilities = dict(zip(states, policy.action_probabilities(np.array(views)), strict=True))
     corners, fills = {}, []
     for (square, direction), shares in probabilities.items():
@@ -107,18 +107,18 @@ def _map(axes: Axes, policy: Policy, env: Any) -> None:
         triangle = np.array([(0, 0), ahead + ahead[::-1], ahead - ahead[::-1]])
         corners[square, direction] = square + triangle
         fills.append(list(_ACTIONS.values())[action])
-        if world.width - 2 <= MOST_LABELLED:
+        if bare.width - 2 <= MOST_LABELLED:
             text = f"{['↺', '↻', '→↓←↑'[direction], '·'][action]}\n{shares.max():.0%}"
             x, y = square + 0.63 * ahead
             label(axes, x, y, text, va="center", linespacing=0.95)
     axes.add_collection(PolyCollection(list(corners.values()), fc=fills, ec="white", lw=0.6))
-    world.agent_pos, world.agent_dir = start
+    bare.agent_pos, bare.agent_dir = start
     route = []
-    while (state := (tuple(world.agent_pos), world.agent_dir)) in corners:
+    while (state := (tuple(bare.agent_pos), bare.agent_dir)) in corners:
         route.append(corners.pop(state))  # so that a loop ends the route
         env.step(int(probabilities[state].argmax()))
     axes.add_collection(PolyCollection(route, fc="none", ec=INK, lw=1.1))
-    axes.set(xlim=(0.42, world.width - 1.42), ylim=(world.height - 1.42, 0.42), aspect="equal")
+    axes.set(xlim=(0.42, bare.width - 1.42), ylim=(bare.height - 1.42, 0.42), aspect="equal")
     axes.set_axis_off()
 
 

@@ -22,7 +22,17 @@ from metavqc.studies.classification.config import Config
 from metavqc.studies.classification.model import Classifier
 from metavqc.studies.classification.train import train
 
-_OF_SPLITS = ("classes", "label", "ignore", "group", "folds", "val_share", "test_share")
+_OF_SPLITS = (
+    "classes",
+    "label",
+    "ignore",
+    "group",
+    "folds",
+    "fold",
+    "val_share",
+    "test_share",
+    "split_seed",
+)
 
 
 class CircuitClassifier(ClassifierMixin, BaseEstimator):

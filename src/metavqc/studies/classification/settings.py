@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 from metavqc.classification.data.spec import FeatureSpec
 from metavqc.errors import UserError
 from metavqc.optimizers import resolve_settings
-from metavqc.schema import Distinct, Name, merge, unknown
+from metavqc.schema import Distinct, Name, flatten, merge, unknown
 from metavqc.studies import presets
 from metavqc.studies.classification.config import ADAM, SLOTS, CircuitSpec, Config, Recipe, Search
 from metavqc.studies.layers import REFINER, Layer, Values, collapse
@@ -100,6 +100,8 @@ class Section(presets.Section[Config, Preset]):
         overrides: Mapping[str, Any] | None = None,
     ) -> Config:
         """A run that the options have changed in kind gets a name in the paper's style."""
+        if {"dataset", "data.dataset"} & flatten(overrides or {}).keys():
+            raise UserError(f"data.dataset does nothing: the data set is {problem}")
         config = super().resolve(preset, problem, optimizer, seed, overrides)
         layers = self.choose(config.preset, problem, optimizer, overrides or {})[1]
         plain = _describe(Recipe.parse(collapse(layers)))

@@ -158,10 +158,10 @@ def _scored(
     if "test_groups" in features:
         predictions["test_groups"] = features["test_groups"]
         record["val_groups"] = len(np.unique(features["val_groups"]))
-    if info["public"]:
-        predictions |= {"sample_x": x[kept], "sample_y": y[kept]}
-    # Probabilities are equations in a sample's features, and enough of them could be solved.
-    unknowns = len(own["features_read"]) if "features_read" in own else info["features"]
-    if info["public"] or probabilities.shape[1] <= unknowns:
-        predictions["test_probabilities"] = probabilities
+    if info["public"]:  # with the model, exact probabilities can give a sample back
+        predictions |= {
+            "test_probabilities": probabilities,
+            "sample_x": x[kept],
+            "sample_y": y[kept],
+        }
     return record, stored

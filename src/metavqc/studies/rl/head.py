@@ -1,4 +1,4 @@
-"""The head: from expectations to the chances of the actions."""
+"""The head: from expectations to the probabilities of the actions."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from metavqc.engine.lanes import WIDTH, absolute, copy, load, splat, store, wher
 
 @kernel
 def thresholds(values: np.ndarray, gains: np.ndarray, greedy: bool) -> np.ndarray:
-    """[candidate, sample, action]: cumulative chances under the softmax or the argmax.
+    """[candidate, sample, action]: cumulative probabilities under the softmax or the argmax.
 
     The logits are values[candidate, action, sample] * gains[candidate, action]. A uniform number
     picks the action that is the count of thresholds below it. Rows are padded with ones to a

@@ -17,7 +17,7 @@ from metavqc.environments.table import TableEpisodes
 from metavqc.errors import UserError
 from metavqc.models.model import Model
 from metavqc.store.files import Arrays
-from metavqc.studies.rl import folded_mps
+from metavqc.studies.rl import closed_form_mps
 from metavqc.studies.rl.agent import Agent
 from metavqc.studies.rl.spliced import SplicedPlay, can_splice
 from metavqc.studies.rl.traced import traced_play
@@ -25,7 +25,7 @@ from metavqc.studies.rl.traced import traced_play
 RETURN, STEPS = 0, 1  # columns of a result: a candidate's mean return, and its steps in all
 Play = Callable[[np.ndarray, Draw, int, np.ndarray], None]  # W, draw, max_steps, results
 _CHUNK_VALUES = 1 << 15  # in the largest array of a chunk of candidates, to stay in the cache
-_MOST_FOLDED_QUBITS = 10
+_MOST_QUADRATIC_QUBITS = 10
 
 
 class Rollouts:
@@ -58,8 +58,8 @@ class Rollouts:
         exact = evaluator.backend == "fast" and evaluator.ideal
         if self.table and not evaluator.shots:
             self.whole, self._expectations = self._play_table, agent.model.expectations
-            if exact and folded_mps.applies(agent):
-                self._expectations = partial(folded_mps.expectations, agent)
+            if exact and closed_form_mps.applies(agent):
+                self._expectations = partial(closed_form_mps.expectations, agent)
         elif exact and isinstance(self.episodes, KernelEpisodes):
             self.whole = self._kernel_play(self.episodes)
 
@@ -160,7 +160,9 @@ def _quadratic_play(agent: Agent) -> Play | None:
     linear = agent.spec.encoding == "amplitude" and not encoder.centre.any()
     if agent.info["dynamics"] != "cartpole" or agent.spec.action != "argmax" or not linear:
         return None
-    circuit = program.as_quadratic() if program and program.qubits <= _MOST_FOLDED_QUBITS else None
+    circuit = (
+        program.as_quadratic() if program and program.qubits <= _MOST_QUADRATIC_QUBITS else None
+    )
     if not circuit:
         return None
     # The encoder only scales each value, so its image of a row of ones is those scales.

@@ -1,8 +1,8 @@
 """The `rl` section of params.yaml."""
 
 import operator
-from collections.abc import Callable, Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
@@ -10,7 +10,7 @@ from metavqc.errors import UserError
 from metavqc.plugins import load_plugin
 from metavqc.schema import Distinct, Name, Settings, unknown
 from metavqc.studies import presets
-from metavqc.studies.layers import Layer, Values, settings_class
+from metavqc.studies.layers import Layer, Unused, Values, settings_class
 from metavqc.studies.rl.config import Config, PolicySpec, Recipe, TaskSpec
 from metavqc.training.settings import SearchSettings
 
@@ -77,6 +77,18 @@ class Section(presets.Section[Config, Preset]):
     def config_of(cls, values: Values, problem: str, where: str) -> Config:
         task = {key: values.pop(key) for key in TaskSpec.model_fields if key in values}
         return Config.parse({**values, "task": {**task, "environment": problem}}, where)
+
+    def choose(
+        self, preset: str, problem: str, optimizer: str | None, overrides: Mapping[str, Any]
+    ) -> tuple[str, list[Layer]]:
+        """A default gradient trainer gives way if the overrides are a metaheuristic's."""
+        method, layers = super().choose(preset, problem, optimizer, overrides)
+        if not (optimizer or overrides.get("optimizer")) and method in Recipe.GRADIENT:
+            try:
+                self.configure(layers, problem, overrides, preset=preset)
+            except Unused:
+                return super().choose(preset, problem, self._default(preset, ""), overrides)
+        return method, layers
 
     def check(self) -> None:
         for name, preset in self.presets.items():

@@ -26,13 +26,13 @@ class TracedPlay:
         action, draws = record_action(trace, agent, w, values)
         outcome = episodes.record_step(trace, state, action)
         fixed = trace.frontier(w, outcome)  # computed once for each candidate
-        self._fold = trace.compile(w, fixed)
+        self._precompute = trace.compile(w, fixed)
         self._step, self._draws = trace.compile(fixed + state + draws, outcome), len(draws)
 
     def __call__(self, W: np.ndarray, draw: Draw, max_steps: int, out: np.ndarray) -> None:
         """out[candidate] = mean return, steps."""
         keys = episode_keys(draw, len(W)).ravel()
-        fixed, starts = machine.evaluate(*self._fold, W), self.episodes.starts(keys)
+        fixed, starts = machine.evaluate(*self._precompute, W), self.episodes.starts(keys)
         machine.play(*self._step, fixed, starts, keys, self._draws, max_steps, out)
 
 
