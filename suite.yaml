@@ -38,6 +38,8 @@ rl:
 
 classification:  # four classes on four qubits: no one or two features are enough, so the search matters
   run: [search]
+  show_images: []
+  hide_images: []
   datasets:
     - {dataset: digits, classes: [0, 1, 2, 3], pool: 4, features: null}
     - {dataset: mnist, classes: [0, 1, 2, 3], crop: 24, pool: 4, features: null}
